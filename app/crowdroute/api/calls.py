@@ -1,0 +1,155 @@
+"""What every API route shares: the credential is checked first, then the body is read within its limit."""
+
+import re
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, ClassVar, TypeVar
+
+import pydantic_core
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
+
+from crowdroute.api.problems import PROBLEM_RESPONSES, status_of
+from crowdroute.errors import CrowdrouteError, Forbidden, Malformed, NotFound, TooLarge, Unauthenticated
+from crowdroute.jobs.refitter import Refitter
+from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
+from crowdroute.services import sweeps
+from crowdroute.services.credentials import Doorkeeper
+from crowdroute.services.project import Caller, Project, Role
+from crowdroute.services.service import Service
+
+T = TypeVar("T")
+
+PROJECT = "/v1/projects/{project}"
+
+_PROJECT_ID = re.compile(PROJECT_ID)
+_PROJECT_PARAMETER = {"name": "project", "in": "path", "required": True, "schema": {"type": "string"}}
+_REFUSALS: dict[Role, str] = {
+    "key": "Only the admin token can do this.",
+    "worker": "A worker's token reaches only their own assignments, answers and earnings.",
+}
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]+"  # an id may hold slashes and line breaks
+
+
+register_url_convertor("text", _AnyText())
+
+
+class Call(Request):
+    """A request, with the way to the services."""
+
+    caller: Caller
+    body_limit = MAX_WORKER_BODY_BYTES
+
+    @property
+    def service(self) -> Service:
+        return self.scope["state"]["service"]  # type: ignore[no-any-return]
+
+    @property
+    def doorkeeper(self) -> Doorkeeper:
+        return self.scope["state"]["doorkeeper"]  # type: ignore[no-any-return]
+
+    @property
+    def refitter(self) -> Refitter:
+        return self.scope["state"]["refitter"]  # type: ignore[no-any-return]
+
+    @property
+    def project_id(self) -> str:
+        id: str = self.path_params["project"]
+        if not _PROJECT_ID.fullmatch(id):
+            raise NotFound(f"There is no project {id!r}.")
+        return id
+
+    async def read(self, use_case: Callable[[Project], T]) -> T:
+        return await self.service.read(self.project_id, use_case, self.caller)
+
+    async def write(self, use_case: Callable[[Project], T]) -> T:
+        return await self.service.write(self.project_id, use_case, self.caller)
+
+    async def write_and_sweep(self, use_case: Callable[[Project], T]) -> T:
+        """For a change that bears on every task: replies once all of them reflect it."""
+        result = await self.write(use_case)
+        await sweeps.finish(self.service, self.project_id)
+        return result
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        announced, received = self.headers.get("content-length", ""), 0
+        if announced.isdecimal() and int(announced) > self.body_limit:
+            raise self._too_large()
+        async for chunk in super().stream():
+            received += len(chunk)
+            if received > self.body_limit:
+                raise self._too_large()
+            yield chunk
+
+    async def json(self) -> Any:
+        """Stricter than Python's parser, which lets through NaN, broken Unicode and any depth."""
+        try:
+            return pydantic_core.from_json(await self.body(), allow_inf_nan=False)
+        except ValueError as error:
+            cause = str(error).replace("recursion limit exceeded", "it is nested too deeply")
+            raise _through_fastapi(Malformed(f"The body is not valid JSON: {cause}.")) from None
+
+    def _too_large(self) -> HTTPException:
+        return _through_fastapi(TooLarge(f"The body must be at most {self.body_limit // 2**20} MiB."))
+
+
+def _through_fastapi(error: CrowdrouteError) -> HTTPException:
+    """FastAPI replaces any other error that is raised while it reads a body."""
+    return HTTPException(status_of(error), error.detail)
+
+
+class Route(APIRoute):
+    """Open to all. The routes that need a credential derive from it."""
+
+    roles: ClassVar[tuple[Role, ...]] = ()
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        documented = dict(options.pop("openapi_extra", None) or {})
+        if self.roles:
+            documented |= {"security": [{"bearer": []}], "x-roles": self.roles}
+        if path.startswith(PROJECT):
+            documented["parameters"] = [_PROJECT_PARAMETER, *documented.get("parameters", ())]
+        super().__init__(path, endpoint, openapi_extra=documented, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def admit(request: Request) -> Response:
+            call = Call(request.scope, request.receive)
+            if self.roles:
+                call.caller = await self._identify(call)
+                call.body_limit = MAX_BODY_BYTES if call.caller.is_staff else MAX_WORKER_BODY_BYTES
+            return await handle(call)
+
+        return admit
+
+    async def _identify(self, call: Call) -> Caller:
+        scheme, _, token = call.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+        caller = await call.doorkeeper.identify(token.strip())
+        if caller.role not in self.roles:
+            raise Forbidden(_REFUSALS[caller.role])
+        if caller.project not in (None, call.path_params.get("project")):
+            raise Forbidden("This token belongs to another project.")
+        return caller
+
+
+class AdminRoute(Route):
+    roles = ("admin",)
+
+
+class StaffRoute(Route):
+    roles = ("admin", "key")
+
+
+class WorkerRoute(Route):
+    roles = ("admin", "key", "worker")
+
+
+def router(route_class: type[Route], tag: str, prefix: str = PROJECT) -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=route_class, tags=[tag], responses=PROBLEM_RESPONSES)

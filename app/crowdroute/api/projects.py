@@ -1,0 +1,39 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
+from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.projects import NewProject, ProjectChange, ProjectView, RefitView
+from crowdroute.services import projects
+
+admin_routes = router(AdminRoute, "Projects", "/v1/projects")
+routes = router(StaffRoute, "Projects")
+
+
+@admin_routes.post("", status_code=201)
+async def create_project(call: Call, new: NewProject) -> ProjectView:
+    return await call.service.transact(new.id, lambda tx: projects.create(call.service, tx, new))
+
+
+@admin_routes.get("")
+async def list_projects(call: Call, paging: Annotated[Paging, Query()]) -> Page[ProjectView]:
+    return await projects.search(call.service, paging)
+
+
+@routes.get("")
+async def read_project(call: Call) -> ProjectView:
+    return await call.read(projects.read)
+
+
+@routes.patch("")
+async def change_project(call: Call, fields: ProjectChange) -> ProjectView:
+    """Change settings. It returns once every task has been re-evaluated under them."""
+    await call.write_and_sweep(lambda project: projects.change(project, fields))
+    return await call.read(projects.read)
+
+
+@routes.post("/refit")
+async def refit(call: Call) -> RefitView:
+    """Learn from the answers now. It returns once a refit that covers every answer so far is published."""
+    return await call.refitter.catch_up(call.project_id)

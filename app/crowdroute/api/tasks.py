@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from fastapi import Body, Query
+
+from crowdroute.api.calls import Call, StaffRoute, router
+from crowdroute.schemas.fields import Batch, Counts, Id, Page
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
+from crowdroute.services import tasks
+
+routes = router(StaffRoute, "Tasks")
+
+
+@routes.post("/tasks")
+async def upload_tasks(call: Call, items: Annotated[Batch[TaskUpload], Body()]) -> Counts:
+    """Add tasks, all or none. A known id has the fields given updated, and keeps its answers."""
+    return await call.write(lambda project: tasks.upload(project, items))
+
+
+@routes.get("/tasks")
+async def list_tasks(call: Call, query: Annotated[TaskQuery, Query()]) -> Page[TaskView]:
+    return await call.read(lambda project: tasks.search(project, query))
+
+
+@routes.get("/tasks/{task:text}")
+async def read_task(call: Call, task: Id) -> TaskView:
+    return await call.read(lambda project: tasks.read(project, task))
+
+
+@routes.patch("/tasks/{task:text}")
+async def change_task(call: Call, task: Id, fields: TaskChange) -> TaskView:
+    return await call.write(lambda project: tasks.change(project, task, fields))
+
+
+@routes.post("/rulings")
+async def rule(call: Call, rulings: Annotated[Batch[Ruling], Body()]) -> Counts:
+    """Record an expert's decisions. A ruled task is done, and no answer or refit changes its label."""
+    return await call.write(lambda project: tasks.rule(project, rulings))

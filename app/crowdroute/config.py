@@ -1,0 +1,20 @@
+"""The operator's settings, read from `CROWDROUTE_*` environment variables."""
+
+from typing import Annotated
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CROWDROUTE_", env_ignore_empty=True)
+
+    database_url: str = "sqlite:///crowdroute.db"
+    admin_token: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode] = Field(default_factory=list)
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: str | list[str]) -> list[str]:
+        origins = value.split(",") if isinstance(value, str) else value
+        return [origin.strip().rstrip("/") for origin in origins if origin.strip()]

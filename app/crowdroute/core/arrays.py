@@ -1,0 +1,15 @@
+"""Array types, and the one operation that every model needs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def softmax(scores: Floats) -> Floats:
+    """Probabilities from log-scores along the last axis. The leader becomes exp(0), so the sum cannot underflow."""
+    weights: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights

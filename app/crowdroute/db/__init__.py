@@ -1,0 +1,1 @@
+"""Tables, transactions, and the only code that tells SQLite from Postgres."""

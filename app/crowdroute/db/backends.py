@@ -1,0 +1,132 @@
+"""How SQLite and Postgres each connect, lock and load rows."""
+
+import sqlite3
+import time
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from crowdroute.errors import Invalid
+
+LOCK_WAIT_SECONDS = 30
+_POOL = {"pool_size": 12, "isolation_level": "AUTOCOMMIT", "pool_reset_on_return": None}  # we send BEGIN and COMMIT
+
+
+class Backend(ABC):
+    engine: sa.Engine
+    writers: int  # how many transactions can usefully write at once
+    begin_read: str
+
+    @abstractmethod
+    def begin_write(self, key: str) -> str:
+        """SQL that starts a transaction once no other, in any process, is writing under this key."""
+
+    @abstractmethod
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """Insert many rows, by the driver's fastest way."""
+
+    @abstractmethod
+    def is_outage(self, error: BaseException) -> bool:
+        """Whether the fault lies with the database's state (down, busy, full) and not with the statement."""
+
+
+class SQLite(Backend):
+    writers = 1
+    begin_read = "BEGIN"
+
+    def __init__(self, url: sa.URL) -> None:
+        if url.database in (None, "", ":memory:"):
+            raise Invalid("An in-memory database would lose every answer. Name a file: sqlite:///crowdroute.db")
+        self.engine = sa.create_engine(
+            url.set(drivername="sqlite", database=str(Path(url.database).expanduser().absolute())),
+            connect_args={"timeout": LOCK_WAIT_SECONDS, "cached_statements": 512},
+            paramstyle="named",
+            **_POOL,
+        )
+        sa.event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: sqlite3.Connection, _: object) -> None:
+        # Of two processes that turn a new file to WAL together, SQLite fails one at once, without its usual wait.
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        connection.executescript("""
+            PRAGMA synchronous = FULL;
+            PRAGMA fullfsync = ON;
+            PRAGMA foreign_keys = ON;
+            PRAGMA temp_store = MEMORY;
+            PRAGMA cache_size = -16000;
+            PRAGMA journal_size_limit = 67108864;
+        """)
+
+    def begin_write(self, key: str) -> str:
+        return "BEGIN IMMEDIATE"
+
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        cursor.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", rows)
+
+    def is_outage(self, error: BaseException) -> bool:
+        return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR
+
+
+class Postgres(Backend):
+    writers = 4
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+    def __init__(self, url: sa.URL) -> None:
+        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        self.engine = sa.create_engine(url, pool_pre_ping=True, connect_args={"client_encoding": "utf8"}, **_POOL)
+        sa.event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: Any, _: object) -> None:
+        # Every query is written for an index. Left to choose, Postgres keeps the full scan that it planned while a
+        # table was empty. The idle timeout frees the lock of a replica that has frozen.
+        connection.execute(f"""
+            SET jit = off;
+            SET enable_seqscan = off;
+            SET enable_bitmapscan = off;
+            SET lock_timeout = '{LOCK_WAIT_SECONDS}s';
+            SET idle_in_transaction_session_timeout = '{2 * LOCK_WAIT_SECONDS}s';
+            SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+        """)
+
+    def begin_write(self, key: str) -> str:
+        # Read committed, so that statements see what the lock's last holder wrote.
+        return f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({zlib.crc32(key.encode())})"
+
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        with cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def is_outage(self, error: BaseException) -> bool:
+        import psycopg  # late, to keep it out of a SQLite service
+
+        errors = psycopg.errors
+        return isinstance(
+            error, psycopg.OperationalError | errors.ReadOnlySqlTransaction | errors.IdleInTransactionSessionTimeout
+        )
+
+
+def backend_for(url: str) -> Backend:
+    backends = {"sqlite": SQLite, "postgresql": Postgres, "postgres": Postgres}
+    try:
+        parsed = sa.make_url(url)
+        backend = backends[parsed.get_backend_name()]
+    except (sa.exc.ArgumentError, KeyError, ValueError):
+        raise Invalid(
+            "The database URL must look like sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
+        ) from None
+    return backend(parsed)  # type: ignore[abstract]

@@ -1,0 +1,143 @@
+"""The two rows that nearly every request changes, as typed objects that know what changed."""
+
+import math
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, Self
+
+import sqlalchemy as sa
+
+from crowdroute.db import tables
+
+Status = Literal["open", "done", "review", "cancelled"]
+
+
+@dataclass(slots=True)
+class Record:
+    table: ClassVar[sa.Table]
+    names: ClassVar[tuple[str, ...]]
+    key_names: ClassVar[list[str]]
+    read: ClassVar["attrgetter[tuple[Any, ...]]"]
+
+    _stored: tuple[Any, ...] = field(default=(), init=False, repr=False, compare=False)
+
+    @classmethod
+    def map_to(cls, table: sa.Table) -> None:
+        cls.table = table
+        cls.names = tuple(each.name for each in fields(cls) if each.init)
+        cls.key_names = table.primary_key.columns.keys()
+        cls.read = attrgetter(*cls.names)
+
+    @classmethod
+    def select(cls) -> sa.Select[Any]:
+        return sa.select(*(cls.table.c[name] for name in cls.names))
+
+    @classmethod
+    def load(cls, row: tuple[Any, ...]) -> Self:
+        record = cls(*row)
+        record._stored = row
+        return record
+
+    def key(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.key_names}
+
+    def values(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.read(self), strict=True))
+
+    def take_changes(self) -> dict[str, Any]:
+        """The fields that differ from the stored row, which they are from now on assumed to match."""
+        before, self._stored = self._stored, self.read(self)
+        return {name: new for name, old, new in zip(self.names, before, self._stored, strict=True) if new != old}
+
+
+@dataclass(slots=True)
+class Ledger(Record):
+    """A project's running state."""
+
+    pk: int
+    id: str
+    revision: int = 0  # random, and replaced whenever settings, workers or the model change
+
+    budget: int | None = None
+    spent: int = 0
+    reserved: int = 0
+
+    open: int = 0  # tasks, by status
+    done: int = 0
+    review: int = 0
+    cancelled: int = 0
+    answers: int = 0  # those that count
+    leases: int = 0
+
+    last_answer: int = 0
+    last_assignment: int = 0
+    last_turn: int = 0
+    next_expiry: float | None = None  # no open lease expires before this
+
+    changes: int = 0  # rises with everything that a refit would learn from; a refit's version is its value then
+    changed_at: float = 0
+    model_version: int = 0  # evidence of any other version must be rebuilt before it is added to
+    published: int = 0  # the newest refit that has reached every task
+    refit_claimed_until: float = 0
+    refit_rests_until: float = 0
+
+    sweep: Literal["all", "review"] | None = None  # the tasks that still await re-evaluation
+    swept_to: int = 0
+
+    @property
+    def tasks(self) -> int:
+        return self.open + self.done + self.review + self.cancelled
+
+    @property
+    def remaining(self) -> float:
+        """The money that is neither spent nor reserved."""
+        return math.inf if self.budget is None else self.budget - self.spent - self.reserved
+
+    def count(self, status: Status, change: int) -> None:
+        setattr(self, status, getattr(self, status) + change)
+
+
+@dataclass(slots=True)
+class Task(Record):
+    project: int
+    number: int
+    id: str
+    priority: int = 0
+    queue: str = ""
+
+    status: Status = "open"
+    reason: str | None = None  # why it is in review
+    truth: int | None = None  # a label that is known, and outranks the answers
+    truth_source: Literal["gold", "ruling", "audit"] | None = None
+    label: int | None = None
+    confidence: float | None = None
+
+    answers: int = 0  # those that count
+    replies: int = 0  # those that do not as well, and skips
+    holders: str = ""  # the workers of its open leases, each between spaces
+    started: bool = False  # it has been leased or answered
+
+    offer: Literal["fresh", "started"] | None = None  # set while it wants another lease
+    place: int = 0  # its order among the offered
+    turn: int = 0  # the project's `last_turn` when it was last put on offer
+
+    model_version: int = 0
+    prior: bytes | None = None
+    evidence: bytes | None = None
+    belief: bytes | None = None
+
+    @property
+    def leased_to(self) -> list[int]:
+        return [int(worker) for worker in self.holders.split()]
+
+    def hold(self, worker: int) -> None:
+        self.holders += f" {worker} "
+
+    def let_go(self, worker: int) -> None:
+        holders = self.leased_to
+        holders.remove(worker)
+        self.holders = "".join(f" {holder} " for holder in holders)
+
+
+Ledger.map_to(tables.projects)
+Task.map_to(tables.tasks)

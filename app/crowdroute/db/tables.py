@@ -1,0 +1,272 @@
+"""The schema.
+
+Columns hold only numbers, text and bytes, which both drivers pass through unchanged: money in millionths, time in
+Unix seconds, documents as JSON text, vectors as little-endian doubles, and labels by position. Rows are numbered
+within their project in commit order, so a number is also a safe cursor.
+
+Most secondary indexes do not start with `project`. That leaves a planner without statistics one good plan for each
+query.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(referred_table_name)s_fk",
+        "ck": "%(table_name)s_%(constraint_name)s",
+    }
+)
+
+
+def _required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+def _project() -> sa.Column[int]:
+    return sa.Column("project", BigInteger, sa.ForeignKey("projects.pk"), primary_key=True)
+
+
+def _key(name: str, kind: Any = BigInteger) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _serial(name: str) -> sa.Column[int]:
+    return sa.Column(name, BigInteger().with_variant(Integer, "sqlite"), primary_key=True)  # SQLite counts only these
+
+
+def _refers(column: str, table: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(["project", column], [f"{table}.project", f"{table}.number"])
+
+
+def _partial(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    _serial("pk"),
+    _required("id", Text),
+    _required("settings", Text),
+    _required("created_at", Double),
+    # The rest is the running state, described on `records.Ledger`.
+    _required("revision", BigInteger),
+    sa.Column("budget", BigInteger),
+    _required("spent", BigInteger),
+    _required("reserved", BigInteger),
+    _required("open", BigInteger),
+    _required("done", BigInteger),
+    _required("review", BigInteger),
+    _required("cancelled", BigInteger),
+    _required("answers", BigInteger),
+    _required("leases", BigInteger),
+    _required("last_answer", BigInteger),
+    _required("last_assignment", BigInteger),
+    _required("last_turn", BigInteger),
+    sa.Column("next_expiry", Double),
+    _required("changes", BigInteger),
+    _required("changed_at", Double),
+    _required("model_version", BigInteger),
+    _required("published", BigInteger),
+    _required("refit_claimed_until", Double),
+    _required("refit_rests_until", Double),
+    sa.Column("sweep", Text),
+    _required("swept_to", BigInteger),
+    sa.CheckConstraint("spent + reserved <= budget", name="within_budget"),
+    sa.CheckConstraint("spent >= 0 AND reserved >= 0", name="money_not_negative"),
+    sa.Index("projects_by_id", "id", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# What workers were told: every version is kept, because assignments and answers cite theirs.
+guidelines = sa.Table(
+    "guidelines",
+    metadata,
+    _project(),
+    _key("version", Integer),
+    _required("labels", Text),
+    _required("instructions", Text),
+    _required("created_at", Double),
+)
+
+# The newest refit of each project.
+fits = sa.Table(
+    "fits",
+    metadata,
+    _project(),
+    _required("version", BigInteger),
+    _required("arrays", LargeBinary),
+    _required("created_at", Double),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("id", Text),
+    _required("cost", BigInteger),
+    sa.Column("quality", Double),
+    sa.Column("principal_set", Text),
+    _required("repeatable", Boolean),
+    _required("queues", Text),
+    _required("paused", Boolean),
+    _required("answers", BigInteger),
+    _required("skips", BigInteger),
+    _required("earned", BigInteger),
+    _required("created_at", Double),
+    sa.Index("workers_by_id", "id", "project", unique=True),
+    sqlite_with_rowid=False,
+)
+
+# Described on `records.Task`.
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("id", Text),
+    _required("priority", Integer),
+    _required("queue", Text),
+    _required("status", Text),
+    sa.Column("reason", Text),
+    sa.Column("truth", Integer),
+    sa.Column("truth_source", Text),
+    sa.Column("label", Integer),
+    sa.Column("confidence", Double),
+    _required("answers", Integer),
+    _required("replies", Integer),
+    _required("holders", Text),
+    _required("started", Boolean),
+    sa.Column("offer", Text),
+    _required("place", BigInteger),
+    _required("turn", BigInteger),
+    _required("model_version", BigInteger),
+    sa.Column("prior", LargeBinary),
+    sa.Column("evidence", LargeBinary),
+    sa.Column("belief", LargeBinary),
+    sa.CheckConstraint("(status = 'review') = (reason IS NOT NULL)", name="review_has_reason"),
+    sa.CheckConstraint("offer IS NULL OR status = 'open'", name="only_open_offered"),
+    sa.Index("tasks_by_id", "id", "project", unique=True),
+    sa.Index("tasks_by_status", "status", "project", "number"),
+    _partial("tasks_started", "started", "project", "number", where="started"),
+    _partial("tasks_by_place", "queue", "project", "offer", "place", where="offer IS NOT NULL"),
+    _partial("tasks_by_turn", "queue", "project", "offer", "turn", where="offer = 'started'"),
+    sqlite_with_rowid=False,
+)
+
+# Apart from `tasks`, so that an answer does not rewrite a large payload.
+contents = sa.Table(
+    "contents",
+    metadata,
+    _key("project"),
+    _key("task"),
+    sa.Column("data", Text),
+    sa.Column("meta", Text),
+    sa.Column("features", Text),
+    _required("created_at", Double),
+    _refers("task", "tasks"),
+)
+
+assignments = sa.Table(
+    "assignments",
+    metadata,
+    _key("project"),
+    _key("number"),
+    _required("nonce", Text),  # in the public id, so that an id from another project matches nothing here
+    _required("task", BigInteger),
+    _required("worker", BigInteger),
+    _required("guidelines", Integer),
+    sa.Column("principal_set", Text),
+    _required("price", BigInteger),
+    _required("status", Text),
+    _required("why", Text),
+    sa.Column("follows", BigInteger),  # the task whose answer leased this with `next`
+    _required("created_at", Double),
+    _required("expires_at", Double),
+    _refers("task", "tasks"),
+    _refers("worker", "workers"),
+    sa.Index("assignments_by_task", "task", "project", "worker"),
+    _partial("assignments_open", "status", "project", "number", where="status = 'open'"),
+    _partial("assignments_open_by_worker", "worker", "project", "status", "number", where="status = 'open'"),
+    sqlite_with_rowid=False,
+)
+
+# Append-only, but for `superseded`. `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
+answers = sa.Table(
+    "answers",
+    metadata,
+    _key("project"),
+    _key("number"),
+    _required("task", BigInteger),
+    _required("worker", BigInteger),
+    sa.Column("assignment", BigInteger),
+    _required("guidelines", Integer),
+    sa.Column("principal_set", Text),
+    sa.Column("reply", Integer),
+    sa.Column("skip_reason", Text),
+    _required("price", BigInteger),
+    _required("counted", Boolean),
+    _required("paid", Boolean),
+    _required("late", Boolean),
+    sa.Column("uncounted_reason", Text),
+    _required("source", Text),
+    sa.Column("supersedes", BigInteger),
+    _required("superseded", Boolean),
+    _required("correctable_until", Double),
+    _required("created_at", Double),
+    sa.Column("meta", Text),
+    _refers("task", "tasks"),
+    _refers("worker", "workers"),
+    sa.CheckConstraint("reply IS NOT NULL OR NOT (counted OR paid)", name="skips_are_free"),
+    sa.Index("answers_by_task", "task", "project", "worker"),
+    sa.Index("answers_by_worker", "worker", "project", "number"),
+    sqlite_with_rowid=False,
+)
+
+# Replies kept for requests that carried an idempotency key.
+requests = sa.Table(
+    "requests",
+    metadata,
+    _project(),
+    _key("key", Text),
+    _required("fingerprint", Text),
+    _required("reply", Text),
+    _required("created_at", Double),
+    sa.Index("requests_by_age", "created_at"),
+)
+
+# Admin tokens, sessions, project keys and worker tokens. Only the SHA-256 of a secret is stored.
+credentials = sa.Table(
+    "credentials",
+    metadata,
+    _serial("number"),
+    _required("digest", Text),
+    _required("role", Text),
+    sa.Column("project", BigInteger, sa.ForeignKey("projects.pk")),
+    sa.Column("worker", BigInteger),
+    sa.Column("name", Text),
+    _required("created_at", Double),
+    sa.Column("expires_at", Double),
+    sa.Column("revoked_at", Double),
+    sa.Index("credentials_by_digest", "digest", unique=True),
+    sa.Index("credentials_by_role", "role", "project", "number"),
+    sqlite_autoincrement=True,
+)
+
+# The secret is stored as it is: checking an HMAC needs it.
+inboxes = sa.Table(
+    "inboxes",
+    metadata,
+    _serial("number"),
+    _required("id", Text),
+    sa.Column("project", BigInteger, sa.ForeignKey("projects.pk"), nullable=False),
+    _required("format", Text),
+    _required("secret", Text),
+    _required("created_at", Double),
+    sa.Index("inboxes_by_id", "id", unique=True),
+)

@@ -1,0 +1,60 @@
+"""The background loops. Any replica may run them, and all that they need is in the database."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from crowdroute.errors import Unavailable
+from crowdroute.jobs.refitter import Refitter
+from crowdroute.services import idempotency, refits, sweeps
+from crowdroute.services.service import Service
+
+log = logging.getLogger("crowdroute")
+
+POLL_SECONDS = 0.5
+PRUNE_SECONDS = 600
+
+
+async def run(service: Service, refitter: Refitter) -> None:
+    """Runs until it is cancelled."""
+    busy: set[str] = set()
+
+    async def tend(project_id: str) -> None:
+        await _guarded(partial(_catch_up, service, refitter, project_id))
+        busy.remove(project_id)
+
+    async def poll() -> None:
+        for ledger in await service.query(refits.behind):
+            if ledger.id not in busy and (ledger.sweep or refits.is_due(ledger, service.clock())):
+                busy.add(ledger.id)
+                group.create_task(tend(ledger.id))
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(_every(POLL_SECONDS, poll))
+        group.create_task(_every(PRUNE_SECONDS, partial(_prune, service)))
+
+
+async def _catch_up(service: Service, refitter: Refitter, project_id: str) -> None:
+    await sweeps.finish(service, project_id)
+    await refitter.refit_if_due(project_id)
+
+
+async def _prune(service: Service) -> None:
+    while await service.transact(" requests", lambda tx: idempotency.prune(tx, service.clock())):
+        pass
+
+
+async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await _guarded(job)
+        await asyncio.sleep(seconds)
+
+
+async def _guarded(job: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await job()
+    except Unavailable as error:
+        log.warning("Background work is put off: %s (%s)", error.detail, error.__cause__)
+    except Exception:
+        log.exception("Background work failed, and will be tried again.")

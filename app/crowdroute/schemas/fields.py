@@ -1,0 +1,138 @@
+"""The limits on input, and the field types that enforce them."""
+
+import json
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_WORKER_BODY_BYTES = 2**20  # from a worker's token, an inbox or a sign-in form
+MAX_BATCH = 10_000
+MAX_LABELS = 1_000
+MAX_NESTING = 32
+MAX_DOCUMENT_LENGTH = 2**20
+MAX_ID_LENGTH = 512  # the longest that fits a Postgres index entry in any script
+MAX_LEASES_AT_ONCE = 100
+MAX_PAGE = 1_000
+
+PROJECT_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+
+_MILLION = 10**6
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+class Input(BaseModel):
+    """Refuses unknown fields, and converts nothing: `"5"` is not a number, nor `7` an id."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next_cursor: str | None
+    """Pass this as `cursor` for the next page. Null on the last."""
+
+
+class Paging(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    """The `next_cursor` of the page before."""
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+
+
+class Counts(Output):
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+
+
+def example(*values: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(values)})
+
+
+def staff_only() -> Any:
+    """A field that is left out of a reply when it is None, as it is for a worker's token."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+def to_micros(amount: float) -> int:
+    return round(amount * _MILLION)
+
+
+def from_micros(micros: int) -> float:
+    return micros / _MILLION
+
+
+def to_json(value: Any) -> str | None:
+    return None if value is None else _encode(value)
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not contain a NUL character")
+    return text
+
+
+def _fits_a_path(text: str) -> str:
+    if text in (".", ".."):
+        raise ValueError("must not be '.' or '..'")
+    return _no_nul(text)
+
+
+def _whole_millionths(amount: float) -> float:
+    exact = from_micros(to_micros(amount))
+    if abs(amount - exact) > amount * 1e-12:  # allows the rounding noise of a sum such as 0.1 + 0.2
+        raise ValueError("must have at most six decimals")
+    return exact
+
+
+def _nested_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nested_deeper(each, levels - 1) for each in inner)
+
+
+def _storable(document: Any) -> Any:
+    if document is None:
+        return None
+    try:
+        text = _encode(document)
+    except ValueError:
+        raise ValueError("holds a number too large for JSON") from None
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise ValueError(f"must be at most {MAX_DOCUMENT_LENGTH:,} characters as JSON; link to large content")
+    if text.count("[") + text.count("{") > MAX_NESTING and _nested_deeper(document, MAX_NESTING):
+        raise ValueError(f"must be nested at most {MAX_NESTING} levels deep")
+    return document
+
+
+def distinct(names: list[str]) -> list[str]:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"lists {name!r} twice")
+        seen.add(name)
+    return names
+
+
+NO_NUL = AfterValidator(_no_nul)
+
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_fits_a_path)]
+Name = Annotated[str, Field(min_length=1, max_length=200), NO_NUL]
+Note = Annotated[str, Field(max_length=2_000), NO_NUL]
+Money = Annotated[float, Field(ge=0, le=10**9), AfterValidator(_whole_millionths)]
+Seconds = Annotated[float, Field(ge=1, le=30 * 86_400)]
+Document = Annotated[Any, AfterValidator(_storable)]
+Batch = Annotated[list[T], Field(max_length=MAX_BATCH, fail_fast=True)]

@@ -1,0 +1,115 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from crowdroute.schemas.fields import (
+    MAX_LABELS,
+    NO_NUL,
+    PROJECT_ID,
+    Input,
+    Money,
+    Name,
+    Note,
+    Output,
+    Seconds,
+    distinct,
+    example,
+)
+
+AnswerLimit = Annotated[int, Field(ge=1, le=100_000)]
+
+
+class Label(Input):
+    name: Name
+    description: Note = ""
+
+
+def _name_alone(label: Any) -> Any:
+    if not isinstance(label, str | dict | Label):
+        raise ValueError("must be text, or an object with a name and a description")
+    return {"name": label} if isinstance(label, str) else label
+
+
+def _distinct_names(labels: list[Label]) -> list[Label]:
+    distinct([label.name for label in labels])
+    return labels
+
+
+Labels = Annotated[
+    list[Annotated[Label, BeforeValidator(_name_alone, json_schema_input_type=Name | Label)]],
+    Field(min_length=2, max_length=MAX_LABELS),
+    AfterValidator(_distinct_names),
+]
+
+
+class Settings(Input):
+    target_confidence: float = Field(0.95, gt=0, le=0.999999999)
+    """A task is done once its likeliest label is more probable than this."""
+    min_answers: AnswerLimit = 1
+    max_answers: AnswerLimit = 10
+    """A task that is not done after this many answers goes to review. Open leases count toward it."""
+    lease_seconds: Seconds = 600
+    correction_seconds: float = Field(300, ge=0, le=86_400)
+    """How long after an answer its worker may change it."""
+    policy: Literal["ibag"] = "ibag"
+    reliability: Literal["learned", "declared"] = "learned"
+    """`declared` takes each worker's `quality` as given. `learned` starts from it, and learns from the answers."""
+    task_selection: Literal["sequential"] = "sequential"
+    paused: bool = False
+    """A paused project gives no new leases, and still takes answers."""
+
+
+class _Editable(Settings):
+    budget: Money | None = None
+    """What `spent` and `reserved` together never exceed. Null for no limit."""
+    instructions: Annotated[str, Field(max_length=100_000), NO_NUL] = ""
+
+
+class NewProject(_Editable):
+    model_config = example({"id": "pets", "labels": ["cat", "dog"], "target_confidence": 0.95, "budget": 50})
+
+    id: str = Field(pattern=PROJECT_ID)
+    labels: Labels
+
+
+class ProjectChange(_Editable):
+    """Only the fields given are changed."""
+
+    model_config = example({"target_confidence": 0.99, "budget": 80})
+
+    labels: Labels = Field(default_factory=list)
+    """The same names in the same order, to change their descriptions."""
+
+
+class TaskCounts(Output):
+    tasks: int
+    open: int
+    done: int
+    review: int
+    cancelled: int
+    workers: int
+    answers: int
+    """Answers that count: no skips, corrected slips or surplus."""
+    leases: int
+    """Open leases."""
+
+
+class ProjectView(_Editable):
+    id: str
+    labels: list[Label]
+    guidelines_version: int
+    """Rises whenever the instructions or a label's description change."""
+    spent: float
+    reserved: float
+    """The price of the open leases."""
+    counts: TaskCounts
+    inseparable_pairs: list[tuple[str, str]]
+    """Pairs of labels that no active worker can tell apart, at most 1,000. Empty while no worker is active."""
+    created_at: datetime = Field(strict=False)
+
+
+class RefitView(Output):
+    version: int
+    answers: int
+    """Answers that the project now counts."""

@@ -1,0 +1,78 @@
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from crowdroute.schemas.fields import MAX_LABELS, Document, Id, Input, Name, Output, Paging, example
+
+MAX_PRIORITY = 10**6
+
+Status = Literal["open", "done", "review", "cancelled"]
+ReviewReason = Literal["answer_cap", "nobody_left", "inseparable"]
+
+
+class TaskChange(Input):
+    """Only the fields given are changed. Null clears a field."""
+
+    model_config = example({"data": {"image": "https://example.com/1.jpg?expires=later"}}, {"cancelled": True})
+
+    data: Document = None
+    """What workers are shown: any JSON."""
+    meta: Document = None
+    """Any JSON. Workers never see it."""
+    priority: int = Field(0, ge=-MAX_PRIORITY, le=MAX_PRIORITY)
+    """Higher goes first."""
+    queue: Name | None = None
+    """Only workers who list this queue get the task."""
+    gold: Name | None = None
+    """The label, if it is known. The task is done, and answers to it teach the refit about their workers."""
+    prior: Annotated[dict[Name, Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_LABELS)] | None = None
+    """The belief before any answer. Labels that are left out share what remains of 1."""
+    features: Annotated[list[float], Field(max_length=10_000, fail_fast=True)] | None = None
+    """Numbers that describe the task, stored with it."""
+    cancelled: bool = False
+
+
+class TaskUpload(TaskChange):
+    model_config = example({"id": "img/1.jpg", "data": {"image": "https://example.com/1.jpg"}, "priority": 1})
+
+    id: Id
+
+
+class Ruling(Input):
+    model_config = example({"task": "img/1.jpg", "label": "cat"})
+
+    task: Id
+    label: Name | None
+    """Null withdraws an earlier ruling."""
+    audit: bool = False
+    """The task was drawn at random."""
+
+
+class TaskQuery(Paging):
+    status: Status | None = None
+    reason: ReviewReason | None = None
+    queue: Name | None = None
+
+
+class TaskState(Output):
+    id: str
+    status: Status
+    reason: ReviewReason | None
+    """Why it is in review."""
+    label: str | None
+    """Null while the task has no answer, prior or known label."""
+    confidence: float
+    belief: dict[str, float]
+    decided_by: Literal["gold", "ruling", "audit"] | None
+    """Set when the label is known, and does not come from the answers."""
+    answers: int
+    leases: int
+
+
+class TaskView(TaskState):
+    priority: int
+    queue: str | None
+    data: Any
+    meta: Any
+    prior: dict[str, float] | None
+    features: list[float] | None

@@ -1,0 +1,61 @@
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from crowdroute.schemas.fields import MAX_LABELS, Id, Input, Money, Name, Output, Paging, distinct, example
+
+
+class WorkerChange(Input):
+    """Only the fields given are changed."""
+
+    model_config = example({"paused": True})
+
+    cost: Money = Field(1, le=10**6)
+    """The price of one answer."""
+    quality: float | None = Field(None, gt=0, le=0.999999999)
+    """The chance that an answer is right. It must be better than guessing."""
+    principal_set: (
+        Annotated[list[Name], Field(min_length=1, max_length=MAX_LABELS), AfterValidator(distinct)] | None
+    ) = None
+    """Makes this a yes/no worker, who is asked whether the label is one of these."""
+    repeatable: bool = False
+    """A pool or a sensor, which may be asked about one task again."""
+    queues: Annotated[list[Name], Field(max_length=50), AfterValidator(distinct)] = Field(default_factory=list)
+    """The queues that they may work in. Tasks with no queue go to everyone."""
+    paused: bool = False
+
+
+class WorkerUpload(WorkerChange):
+    model_config = example({"id": "w1", "cost": 0.02}, {"id": "cat-detector", "quality": 0.9, "principal_set": ["cat"]})
+
+    id: Id
+
+
+class WorkerView(Output):
+    id: str
+    cost: float
+    quality: float | None
+    principal_set: list[str] | None
+    repeatable: bool
+    queues: list[str]
+    paused: bool
+    accuracy: float | None
+    """As the last refit estimated it. Null until some of their answers have been checked against others."""
+    checked_answers: float
+    """How many answers that estimate effectively rests on."""
+    answers: int
+    skips: int
+    earned: float
+    created_at: datetime
+
+
+class EarningsQuery(Paging):
+    worker: Id | None = None
+
+
+class Earnings(Output):
+    worker: str
+    answers: int
+    """Answers that were paid."""
+    earned: float

@@ -1,0 +1,113 @@
+"""Puts the service together: database, background jobs, API and pages."""
+
+import asyncio
+import gc
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+
+from crowdroute.api import access, exports, health, inboxes, problems, projects, tasks, work, workers
+from crowdroute.config import Config
+from crowdroute.db.database import Database
+from crowdroute.errors import Unavailable
+from crowdroute.jobs import upkeep
+from crowdroute.jobs.refitter import Refitter
+from crowdroute.services.credentials import Doorkeeper
+from crowdroute.services.service import Service
+from crowdroute.web import pages
+
+# Matched in order, so the busiest come first.
+_ROUTERS = (
+    work.routes,
+    projects.admin_routes,
+    projects.routes,
+    workers.routes,
+    tasks.routes,
+    exports.routes,
+    access.admin_routes,
+    access.routes,
+    inboxes.admin_routes,
+    inboxes.open_routes,
+    health.routes,
+    pages.routes,
+)
+
+
+def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAPI:
+    """The database must be migrated already."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        admin_token = config.admin_token and config.admin_token.get_secret_value()
+        with closing(Service(Database(config.database_url), clock)) as service, closing(Refitter(service)) as refitter:
+            background = asyncio.create_task(upkeep.run(service, refitter))
+            yield {"service": service, "refitter": refitter, "doorkeeper": Doorkeeper(service, admin_token or None)}
+            background.cancel()
+            with suppress(asyncio.CancelledError):
+                await background
+
+    app = FastAPIOffline(  # serves the reference page's scripts itself, so that no CDN shares the admin's origin
+        title="crowdroute",
+        summary="Routes labelling tasks to the worker whose answer is worth most for its price.",
+        version=version("crowdroute"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in _ROUTERS:
+        app.router.routes += router.routes
+    problems.install(app)
+    _complete_openapi(app)
+    if config.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=config.cors_origins,
+            allow_methods=["GET", "POST", "PATCH", "DELETE"],
+            allow_headers=["Authorization", "Content-Type", "Idempotency-Key"],
+            expose_headers=["Retry-After"],
+        )
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+
+
+def http_server(app: FastAPI) -> uvicorn.Server:
+    # Keep-alive outlasts a proxy's usual minute, so that it is never the service that hangs up on a request.
+    options: dict[str, Any] = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 20, "ws": "none"}
+    return uvicorn.Server(uvicorn.Config(app, access_log=False, server_header=False, log_config=None, **options))
+
+
+def run(config: Config, listener: socket.socket) -> None:
+    server = http_server(create_app(config))
+    gc.freeze()  # spares every later collection a walk over all that was imported
+    server.run([listener])
+
+
+def _complete_openapi(app: FastAPI) -> None:
+    """Adds the two components that routes cite and FastAPI does not see."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        document["components"]["schemas"] |= problem.pop("$defs") | {"Problem": problem}
+        document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,123 @@
+"""Showing assignments, and what can be done with one short of answering it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Task
+from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.tables import assignments, contents
+from crowdroute.db.transaction import Row
+from crowdroute.errors import Conflict, Forbidden
+from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Question, Rival, Why
+from crowdroute.schemas.fields import Page, from_json, from_micros
+from crowdroute.services import leases
+from crowdroute.services.project import Project, page
+from crowdroute.services.setup import Guidelines
+
+_DATA = sa.select(contents.c.task, contents.c.data).where(matches(contents, "project"), among(contents.c.task, "tasks"))
+
+
+def read(project: Project, id: str) -> Assignment:
+    return explained(project, [leases.find(project, id)])[0]
+
+
+def search(project: Project, query: AssignmentQuery) -> Page[Assignment]:
+    found = sa.select(assignments).where(assignments.c.project == project.pk)
+    if query.status != "any":
+        found = found.where(assignments.c.status == constant(query.status))
+    if (worker := project.worker_named(query.worker)) is not None:
+        found = found.where(assignments.c.worker == worker)
+    if query.task is not None:
+        if not project.caller.is_staff:
+            raise Forbidden("A worker's token cannot name tasks.", "task")
+        found = found.where(assignments.c.task == project.task(query.task, "task").number)
+    rows, cursor = page(project.tx, found, assignments.c.number, query)
+    return Page(items=explained(project, rows), next_cursor=cursor)
+
+
+def extend(project: Project, id: str, extension: Extension) -> Assignment:
+    lease = leases.find(project, id)
+    usual = project.setup.settings.lease_seconds
+    seconds = extension.seconds or usual
+    if seconds > usual and not project.caller.is_staff:
+        raise Forbidden(f"A worker's token may extend a lease by at most {usual:g} seconds.", "seconds")
+    if lease.status != "open":
+        raise Conflict(f"Only an open assignment can be extended, and this one is {lease.status}.")
+    leases.prolong(project, lease, max(lease.expires_at, project.now + seconds))
+    return read(project, id)
+
+
+def hand_back(project: Project, id: str) -> Assignment:
+    lease = leases.find(project, id)
+    if lease.status in ("answered", "skipped"):
+        raise Conflict(f"This assignment was already {lease.status}.")
+    if lease.status == "open":
+        leases.release(project, [lease], "returned")
+    return read(project, id)
+
+
+def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[Assignment]:
+    ids = {task.number: task.id for task in tasks}
+    data = dict(project.tx.tuples(_DATA, project=project.pk, tasks=packed(ids)))
+    questions = {asked: _question(project, *asked) for asked in {(row.guidelines, row.principal_set) for row in rows}}
+    return [
+        Assignment(
+            id=leases.public_id(row),
+            task=ids[row.task] if project.caller.is_staff else None,
+            worker=project.setup.workers[row.worker].id,
+            status=row.status,
+            data=from_json(data[row.task]),
+            question=questions[row.guidelines, row.principal_set],
+            price=from_micros(row.price),
+            expires_at=row.expires_at,
+        )
+        for row in rows
+    ]
+
+
+def explained(project: Project, rows: Sequence[Row]) -> list[Assignment]:
+    shown = views(project, rows, list(project.tasks_numbered({row.task for row in rows}).values()))
+    if project.caller.is_staff:
+        for assignment, row in zip(shown, rows, strict=True):
+            assignment.why = _why(project, assignment, json.loads(row.why))
+    return shown
+
+
+def _question(project: Project, version: int, principal_set: str | None) -> Question:
+    guidelines = project.setup.guidelines
+    if version != guidelines.version:
+        guidelines = Guidelines.load(project.tx, project.pk, version)
+    labels = [guidelines.labels[at] for at in json.loads(principal_set)] if principal_set else guidelines.labels
+    names = [label.name for label in labels]
+    if not principal_set:
+        text = "Which label fits?"
+    else:
+        text = f"Is it {names[0]}?" if len(names) == 1 else f"Is it one of these: {', '.join(names)}?"
+    return Question(
+        kind="yes_no" if principal_set else "label",
+        text=text,
+        labels=names,
+        descriptions={label.name: label.description for label in labels if label.description},
+        instructions=guidelines.instructions,
+        guidelines_version=version,
+    )
+
+
+def _why(project: Project, assignment: Assignment, facts: dict[str, Any]) -> Why:
+    if facts["mode"] == "push":
+        rule = "the most gain for the price" if assignment.price else "the most gain among those who are free"
+        summary = f"Of {facts['considered']} worker(s) who could be asked, {assignment.worker!r} offered {rule}."
+    else:
+        summary = (
+            f"{assignment.worker!r} asked for work. Of {facts['considered']} task(s) compared by priority, then "
+            f"progress, then gain, this {'started' if facts['started'] else 'fresh'} one of priority "
+            f"{facts['priority']} ranked high enough to be given."
+        )
+    rivals = [
+        Rival(worker=project.setup.workers[number].id, gain=gain, cost=from_micros(cost))
+        for number, gain, cost in facts.get("runners_up", ())
+    ]
+    return Why(**facts | {"summary": summary, "runners_up": rivals})

@@ -1,0 +1,89 @@
+"""A task's stored belief, kept in step with its answers and with the project's model."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from crowdroute.core.arrays import Floats
+from crowdroute.core.model import Reply
+from crowdroute.db.records import Task
+from crowdroute.db.sql import among, matches, packed
+from crowdroute.db.tables import answers
+from crowdroute.services.project import Project
+from crowdroute.services.setup import Setup
+
+OUTDATED = -1  # a model version that no project has
+
+COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded)
+_EVIDENCE = (
+    sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
+    .where(matches(answers, "project"), among(answers.c.task, "tasks"), COUNTED)
+    .order_by(answers.c.task, answers.c.number)
+)
+
+
+def to_bytes(vector: Floats) -> bytes:
+    return vector.astype("<f8", copy=False).tobytes()
+
+
+def from_bytes(stored: bytes) -> Floats:
+    return np.frombuffer(stored, dtype="<f8")
+
+
+def prior_of(task: Task) -> Floats | None:
+    return from_bytes(task.prior) if task.prior else None
+
+
+def evidence_of(setup: Setup, task: Task) -> Floats:
+    blank = setup.model.blank()
+    return from_bytes(task.evidence).reshape(blank.shape) if task.evidence else blank
+
+
+def belief_of(setup: Setup, task: Task) -> Floats:
+    if task.truth is not None:
+        return np.eye(1, len(setup.labels), task.truth).ravel()
+    if task.belief:
+        return from_bytes(task.belief)
+    return from_bytes(task.prior) if task.prior else setup.blank_belief
+
+
+def result_of(setup: Setup, task: Task) -> tuple[str | None, float]:
+    """The task's label and confidence. With nothing to go on, it has no label."""
+    if task.truth is None and task.label is not None and task.confidence is not None:
+        return setup.labels[task.label], task.confidence
+    belief = belief_of(setup, task)
+    label = int(belief.argmax())
+    return setup.labels[label] if task.prior or task.truth is not None else None, float(belief[label])
+
+
+def store(project: Project, task: Task, evidence: Floats, replies: Iterable[Reply] = ()) -> None:
+    """Set the belief from evidence of the current model, and any answers that it does not hold yet."""
+    model = project.setup.model
+    for reply in replies:
+        evidence = model.absorb(evidence, reply)
+    belief = model.belief(evidence, prior_of(task))
+    task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
+    task.label = int(belief.argmax())
+    task.confidence = float(belief[task.label])
+
+
+def revise(project: Project, task: Task, replies: Sequence[Reply] = ()) -> None:
+    """Take in new answers or a new prior. Outdated evidence is left for `refresh`, which reads every answer."""
+    if task.answers and not (task.evidence and _is_outdated(project, task)):
+        store(project, task, evidence_of(project.setup, task), replies)
+
+
+def refresh(project: Project, tasks: Sequence[Task]) -> None:
+    """Rebuild outdated evidence from the answers."""
+    outdated = [task for task in tasks if task.evidence and _is_outdated(project, task)]
+    if outdated:
+        replies: dict[int, list[Reply]] = {task.number: [] for task in outdated}
+        for task_number, *answer in project.tx.tuples(_EVIDENCE, project=project.pk, tasks=packed(replies)):
+            replies[task_number].append(project.setup.reply(*answer))
+        for task in outdated:
+            store(project, task, project.setup.model.blank(), replies[task.number])
+
+
+def _is_outdated(project: Project, task: Task) -> bool:
+    return task.model_version != project.ledger.model_version

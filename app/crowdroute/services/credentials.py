@@ -1,0 +1,138 @@
+"""Who is calling: the admin token, project keys, worker tokens and sign-ins. Only digests are stored."""
+
+import hashlib
+import hmac
+import secrets
+from typing import Literal
+
+import sqlalchemy as sa
+
+from crowdroute.db.sql import constant, matches
+from crowdroute.db.tables import credentials, projects
+from crowdroute.db.transaction import Row, Transaction
+from crowdroute.errors import NotFound, Unauthenticated
+from crowdroute.schemas.access import CredentialView, IssuedCredential
+from crowdroute.schemas.fields import Page, Paging
+from crowdroute.services.project import ADMIN, Caller, Project, page
+from crowdroute.services.service import Service
+
+SESSION_SECONDS = 12 * 3600
+LOCK = " credentials"  # a key to write under that no project can have
+
+Issuable = Literal["key", "worker"]
+
+_VALID = credentials.c.revoked_at.is_(None)
+_BY_DIGEST = (
+    sa.select(credentials, projects.c.id.label("project_id"))
+    .outerjoin(projects)
+    .where(matches(credentials, "digest"), _VALID)
+)
+_ONE = sa.select(credentials).where(matches(credentials, "project", "role", "number"))
+_IS_ADMIN = credentials.c.role == constant("admin")
+_ADMIN_DIGEST = sa.select(credentials.c.digest).where(_IS_ADMIN)
+_END_SESSIONS = credentials.delete().where(
+    credentials.c.role == constant("session"),
+    sa.or_(matches(credentials, "digest"), credentials.c.expires_at <= sa.bindparam("now")),
+)
+
+
+class Doorkeeper:
+    """Stored credentials are looked up on every request, so that a revocation holds at once on every replica."""
+
+    def __init__(self, service: Service, admin_token: str | None) -> None:
+        """Without `admin_token`, the generated one holds."""
+        self._service = service
+        self._admin_digest = None if admin_token is None else _digest(admin_token)
+
+    async def identify(self, token: str) -> Caller:
+        digest = _digest(token)
+        if self._admin_digest and hmac.compare_digest(digest, self._admin_digest):
+            return ADMIN
+        row = await self._look_up(digest)
+        if row and row.role in ("key", "worker"):
+            return Caller(row.role, row.project_id, row.worker)
+        if row and row.role == "admin" and not self._admin_digest:
+            return ADMIN
+        raise Unauthenticated("This token is unknown, or has been revoked.")
+
+    async def sign_in(self, token: str) -> str:
+        """The secret of a new session."""
+        if await self.identify(token) != ADMIN:
+            raise Unauthenticated("Only the admin token can sign in.")
+        secret, now = secrets.token_urlsafe(32), self._service.clock()
+        row = {"digest": self._session_digest(secret), "created_at": now, "expires_at": now + SESSION_SECONDS}
+        await self._service.transact(LOCK, lambda tx: tx.insert(credentials, role="session", **row))
+        return secret
+
+    async def is_signed_in(self, secret: str) -> bool:
+        row = await self._look_up(self._session_digest(secret))
+        return row is not None and row.role == "session" and self._service.clock() < row.expires_at
+
+    async def sign_out(self, secret: str) -> None:
+        """Also clears away the sessions that have expired."""
+        digest, now = self._session_digest(secret), self._service.clock()
+        await self._service.transact(LOCK, lambda tx: tx.run(_END_SESSIONS, digest=digest, now=now))
+
+    def _session_digest(self, secret: str) -> str:
+        return _digest(f"{self._admin_digest} {secret}")  # so that a new admin token ends every session
+
+    async def _look_up(self, digest: str) -> Row | None:
+        return await self._service.query(lambda tx: tx.first(_BY_DIGEST, digest=digest))
+
+
+def has_admin_token(tx: Transaction) -> bool:
+    return tx.first(_ADMIN_DIGEST) is not None
+
+
+def generate_admin_token(tx: Transaction, now: float) -> str:
+    """Replaces the one generated before, and ends its sessions."""
+    token = _new_token("admin")
+    tx.run(credentials.delete().where(sa.or_(_IS_ADMIN, credentials.c.role == constant("session"))))
+    tx.insert(credentials, digest=_digest(token), role="admin", created_at=now)
+    return token
+
+
+def issue(project: Project, name: str | None, worker_id: str | None = None) -> IssuedCredential:
+    """A worker's token or, without a worker, a key to the whole project."""
+    role, worker = "key" if worker_id is None else "worker", project.worker_named(worker_id)
+    token = _new_token(role)
+    project.tx.insert(
+        credentials,
+        digest=_digest(token),
+        role=role,
+        project=project.pk,
+        worker=worker,
+        name=name,
+        created_at=project.now,
+    )
+    [row] = project.tx.all(_BY_DIGEST, digest=_digest(token))
+    return IssuedCredential(**_view(project, row).model_dump(), token=token)
+
+
+def search(project: Project, role: Issuable, paging: Paging) -> Page[CredentialView]:
+    found = sa.select(credentials).where(credentials.c.role == role, credentials.c.project == project.pk)
+    rows, cursor = page(project.tx, found, credentials.c.number, paging)
+    return Page(items=[_view(project, row) for row in rows], next_cursor=cursor)
+
+
+def revoke(project: Project, role: Issuable, id: int) -> CredentialView:
+    row = project.tx.first(_ONE, project=project.pk, role=role, number=id)
+    if row is None:
+        raise NotFound(f"This project has no {'key' if role == 'key' else 'token'} {id}.")
+    row = row._replace(revoked_at=row.revoked_at or project.now)
+    project.tx.update(credentials, number=id, revoked_at=row.revoked_at)
+    return _view(project, row)
+
+
+def _view(project: Project, row: Row) -> CredentialView:
+    worker = None if row.worker is None else project.setup.workers[row.worker].id
+    return CredentialView(**row._asdict() | {"id": row.number, "worker": worker})
+
+
+def _new_token(role: str) -> str:
+    return f"cr_{role}_{secrets.token_urlsafe(32)}"
+
+
+def _digest(secret: str) -> str:
+    """A fast hash is enough, since every stored secret is 256 random bits."""
+    return hashlib.sha256(secret.encode()).hexdigest()

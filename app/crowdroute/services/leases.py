@@ -1,0 +1,110 @@
+"""The life of an assignment, and the money that it holds."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Task
+from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.tables import assignments
+from crowdroute.db.transaction import Row
+from crowdroute.errors import NotFound
+from crowdroute.schemas.assignments import AssignmentStatus
+from crowdroute.schemas.fields import to_json
+from crowdroute.services.project import Project
+from crowdroute.services.settling import settle
+from crowdroute.services.setup import Worker
+
+IS_OPEN = assignments.c.status == constant("open")
+
+_BY_NUMBER = sa.select(assignments).where(matches(assignments, "project", "number"))
+_OPEN = sa.select(assignments).where(matches(assignments, "project"), IS_OPEN)
+_DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
+_ON_TASKS = _OPEN.where(among(assignments.c.task, "tasks"))
+_NEXT_EXPIRY = _OPEN.with_only_columns(sa.func.min(assignments.c.expires_at))
+
+
+def public_id(lease: Row) -> str:
+    return f"{lease.number}-{lease.nonce}"
+
+
+def find(project: Project, id: str, *field: str | int) -> Row:
+    """To a worker's token, another worker's assignment does not exist."""
+    if parts := re.fullmatch(r"([0-9]{1,18})-\w+", id):
+        lease = project.tx.first(_BY_NUMBER, project=project.pk, number=int(parts[1]))
+        if lease and public_id(lease) == id and project.caller.worker in (None, lease.worker):
+            return lease
+    raise NotFound(f"This project has no assignment {id!r}.", *field)
+
+
+def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any], follows: int | None = None) -> Row:
+    """Take a slot of the task and reserve the price. The caller settles the task."""
+    ledger = project.ledger
+    ledger.last_assignment += 1
+    ledger.leases += 1
+    ledger.reserved += worker.cost
+    task.hold(worker.number)
+    task.started = True
+    return project.tx.insert(
+        assignments,
+        project=project.pk,
+        number=ledger.last_assignment,
+        nonce=secrets.token_hex(4),
+        task=task.number,
+        worker=worker.number,
+        guidelines=project.setup.guidelines.version,
+        principal_set=worker.principal_set,
+        price=worker.cost,
+        status="open",
+        why=to_json(why),
+        follows=follows,
+        created_at=project.now,
+        expires_at=_watch(project, project.now + project.setup.settings.lease_seconds),
+    )
+
+
+def prolong(project: Project, lease: Row, until: float) -> None:
+    project.tx.update(assignments, project=project.pk, number=lease.number, expires_at=_watch(project, until))
+
+
+def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], status: AssignmentStatus) -> None:
+    """Free the slot and the money of those that are open. The caller settles the tasks."""
+    for lease in leases:
+        if lease.status == "open":
+            project.ledger.leases -= 1
+            project.ledger.reserved -= lease.price
+            tasks[lease.task].let_go(lease.worker)
+            tasks[lease.task].offer = None  # so that it takes a new turn, and this worker's search meets it again
+    rows = ({"project": project.pk, "number": lease.number, "status": status} for lease in leases)
+    project.tx.update_many(assignments, rows)
+
+
+def release(project: Project, leases: Sequence[Row], status: AssignmentStatus) -> None:
+    tasks = project.tasks_numbered({lease.task for lease in leases})
+    close(project, leases, tasks, status)
+    settle(project, list(tasks.values()))
+
+
+def cancel(project: Project, tasks: Sequence[Task]) -> None:
+    """End every lease on these tasks. The caller settles them."""
+    if held := {task.number: task for task in tasks if task.holders}:
+        close(project, project.tx.all(_ON_TASKS, project=project.pk, tasks=packed(held)), held, "cancelled")
+
+
+def expiry_due(project: Project) -> bool:
+    return project.ledger.next_expiry is not None and project.ledger.next_expiry <= project.now
+
+
+def expire(project: Project) -> None:
+    """Runs ahead of any use case that would otherwise see an overdue lease, so none waits for a background job."""
+    if overdue := project.tx.all(_DUE, project=project.pk, now=project.now):
+        release(project, overdue, "expired")
+    [(project.ledger.next_expiry,)] = project.tx.tuples(_NEXT_EXPIRY, project=project.pk)
+
+
+def _watch(project: Project, expiry: float) -> float:
+    project.ledger.next_expiry = min(expiry, project.ledger.next_expiry or expiry)
+    return expiry

@@ -1,0 +1,115 @@
+"""Finds the tasks on offer that a worker has not seen, at a cost that does not grow with the project.
+
+Nobody has seen a fresh task, so those are read straight off an index. Among started tasks, a worker who is far ahead
+of the others may have seen thousands, and a bookmark lets their search pass over them.
+"""
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Task
+from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.tables import answers, assignments, tasks
+from crowdroute.services.leases import IS_OPEN
+from crowdroute.services.project import Project
+from crowdroute.services.setup import Worker
+
+WINDOW = 8  # started tasks compared for each choice; more finds a better match for a yes/no worker, and costs time
+
+_FIRST, _LAST = -(2**63) + 1, 2**63 - 1
+
+
+class _Bookmark(NamedTuple):
+    """The worker has seen every started task that stands before `place` and was on offer by `turn`."""
+
+    place: int
+    turn: int
+
+
+def _of_task(table: sa.Table) -> sa.ColumnElement[bool]:
+    return sa.and_(table.c.project == tasks.c.project, table.c.task == tasks.c.number, matches(table, "worker"))
+
+
+def _never(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    # Not `NOT EXISTS`, which Postgres may turn into a join that reads all of a worker's history.
+    found = sa.select(constant(1)).where(_of_task(table), *conditions).correlate(tasks).limit(constant(1))
+    return found.scalar_subquery().is_(None)
+
+
+_REPEATABLE = sa.bindparam("repeatable", type_=sa.Boolean)
+_UNUSED = _never(answers, ~answers.c.superseded, sa.or_(~_REPEATABLE, answers.c.reply.is_(None)))
+_UNSEEN = sa.and_(_UNUSED, sa.or_(_REPEATABLE, tasks.c.holders.not_like(sa.bindparam("holding"))))
+
+
+def _offered(offer: str, *conditions: sa.ColumnElement[bool], order: sa.ColumnElement[Any], limit: str) -> Any:
+    query = Task.select().where(matches(tasks, "project", "queue"), tasks.c.offer == constant(offer), *conditions)
+    return sa.select(query.order_by(order).limit(sa.bindparam(limit)).subquery())
+
+
+_place, _sorted_place = tasks.c.place, tasks.c.place + constant(0)  # the second keeps the planner to the turn index
+_SEARCH = sa.union_all(
+    _offered("fresh", order=_place, limit="wanted"),
+    _offered("started", _place >= sa.bindparam("place"), _UNSEEN, order=_place, limit="window"),
+    _offered(
+        "started",
+        tasks.c.turn > sa.bindparam("turn"),
+        _sorted_place < sa.bindparam("place"),
+        _UNSEEN,
+        order=_sorted_place,
+        limit="window",
+    ),
+)
+_CANDIDATES = (
+    Task.select().add_columns(_UNUSED.label("unused")).where(matches(tasks, "project"), among(tasks.c.id, "ids"))
+)
+
+_IN_QUEUES = sa.select(tasks.c.number).where(among(tasks.c.queue, "queues")).limit(constant(1))
+_ANY_OFFERED = _IN_QUEUES.where(matches(tasks, "project"), tasks.c.offer.is_not(None))
+_LEASED_TASKS = sa.select(assignments.c.task).where(matches(assignments, "project"), IS_OPEN)
+_LEASED = (
+    sa.select(_UNUSED.label("unused"))
+    .where(matches(tasks, "project"), tasks.c.number.in_(_LEASED_TASKS))
+    .where(tasks.c.status.concat(constant("")) == constant("open"), among(tasks.c.queue.concat(constant("")), "queues"))
+    .distinct()
+)
+
+
+def search(project: Project, worker: Worker, wanted: int) -> list[Task]:
+    """Enough of the first tasks that the worker could take to choose `wanted` among them."""
+    return [task for queue in worker.queues for task in _search_queue(project, worker, queue, wanted)]
+
+
+def examine(project: Project, worker: Worker, ids: list[str]) -> dict[str, tuple[Task, bool]]:
+    """The named tasks that exist, each with whether the worker may yet be asked about it."""
+    rows = project.tx.tuples(_CANDIDATES, ids=packed(ids), **_parameters(project, worker))
+    return {(task := Task.load(row[:-1])).id: (task, bool(row[-1])) for row in rows}
+
+
+def open_tasks_unused(project: Project, worker: Worker) -> set[bool]:
+    """After an empty search: whether the worker may yet be asked, for each kind of open task in their queues."""
+    parameters = _parameters(project, worker) | {"queues": packed(worker.queues)}
+    kinds = {bool(unused) for (unused,) in project.tx.tuples(_LEASED, **parameters)}
+    return kinds or {False for _ in project.tx.tuples(_ANY_OFFERED, **parameters)}
+
+
+def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> list[Task]:
+    now, window = project.ledger.last_turn, wanted + WINDOW - 1
+    key = (project.pk, worker.number, worker.repeatable, queue)
+    mark = project.tx.memory.get(key, _Bookmark(_FIRST, now))
+    found = project.tx.records(
+        Task, _SEARCH, queue=queue, wanted=wanted, window=window, **mark._asdict(), **_parameters(project, worker)
+    )
+    started = [task for task in found if task.offer == "started"]
+    behind = [task for task in started if task.place < mark.place]
+    if len(behind) == window:  # there may be more, so the bookmark goes back
+        project.tx.memory[key] = _Bookmark(min(task.place for task in behind), now)
+    else:  # a few urgent or freed tasks must not cost the worker their place
+        place = min((task.place for task in started if task.place >= mark.place), default=_LAST)
+        project.tx.memory[key] = _Bookmark(place, min((task.turn - 1 for task in behind), default=now))
+    return found
+
+
+def _parameters(project: Project, worker: Worker) -> dict[str, Any]:
+    holding = f"% {worker.number} %"
+    return {"project": project.pk, "worker": worker.number, "repeatable": worker.repeatable, "holding": holding}

@@ -1,0 +1,113 @@
+"""One project, open inside one transaction: the first argument of nearly every use case."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Ledger, Task
+from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.tables import tasks
+from crowdroute.db.transaction import Row, Transaction
+from crowdroute.errors import Forbidden, Invalid, NotFound
+from crowdroute.schemas.fields import Paging
+from crowdroute.services.setup import Setup
+
+T = TypeVar("T")
+Role = Literal["admin", "key", "worker", "inbox"]
+
+_TASK_BY_ID = Task.select().where(matches(tasks, "project", "id"))
+_TASK_BY_NUMBER = Task.select().where(matches(tasks, "project", "number"))
+_TASKS_BY_ID = Task.select().where(matches(tasks, "project"), among(tasks.c.id, "ids"))
+_TASKS_BY_NUMBER = Task.select().where(matches(tasks, "project"), among(tasks.c.number, "numbers"))
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    role: Role
+    project: str | None = None  # the only one that they reach
+    worker: int | None = None
+
+    @property
+    def is_staff(self) -> bool:
+        return self.worker is None
+
+
+ADMIN = Caller("admin")
+
+
+@dataclass(slots=True)
+class Project:
+    tx: Transaction
+    ledger: Ledger  # saved when the use case returns
+    setup: Setup
+    now: float
+    rng: Random
+    caller: Caller
+
+    @property
+    def pk(self) -> int:
+        return self.ledger.pk
+
+    def revise(self) -> None:
+        """Call after writing settings, workers or a model, so that every replica reloads them.
+
+        A counter would not do: after a rollback it would come round again to a value that a cache holds.
+        """
+        self.ledger.revision = secrets.randbits(62)
+        self.setup = Setup(self.tx, self.ledger)
+
+    def note_change(self) -> None:
+        """Record that the next refit has something new to learn from."""
+        self.ledger.changes += 1
+        self.ledger.changed_at = self.now
+
+    def task(self, id: str, *field: str | int) -> Task:
+        for task in self.tx.records(Task, _TASK_BY_ID, project=self.pk, id=id):
+            return task
+        raise unknown_task(id, *field)
+
+    def task_numbered(self, number: int) -> Task:
+        return self.tx.records(Task, _TASK_BY_NUMBER, project=self.pk, number=number)[0]
+
+    def tasks(self, ids: Iterable[str]) -> dict[str, Task]:
+        """Those that exist."""
+        return {task.id: task for task in self.tx.records(Task, _TASKS_BY_ID, project=self.pk, ids=packed(ids))}
+
+    def tasks_numbered(self, numbers: Iterable[int]) -> dict[int, Task]:
+        found = self.tx.records(Task, _TASKS_BY_NUMBER, project=self.pk, numbers=packed(numbers))
+        return {task.number: task for task in found}
+
+    def worker_named(self, id: str | None) -> int | None:
+        """The worker that a request is about. A worker's token is always about its own."""
+        own = self.caller.worker
+        if own is not None and id not in (None, self.setup.workers[own].id):
+            raise Forbidden("A worker's token reaches only their own work.", "worker")
+        return own if id is None else self.setup.worker(id, "worker").number
+
+
+def page(tx: Transaction, query: sa.Select[Any], key: sa.Column[Any], paging: Paging) -> tuple[list[Row], str | None]:
+    """One page of `query` in the order of `key`, which it must select, and the cursor of the next."""
+    if paging.cursor is not None:
+        query = query.where(key > int(paging.cursor))
+    rows = tx.all(query.order_by(key).limit(constant(paging.limit + 1)))
+    cursor = str(getattr(rows[paging.limit - 1], key.name)) if len(rows) > paging.limit else None
+    return rows[: paging.limit], cursor
+
+
+def unknown_task(id: str, *field: str | int) -> NotFound:
+    return NotFound(f"This project has no task {id!r}.", *field)
+
+
+def first_of_each(items: Sequence[T], id_field: str) -> Iterable[tuple[int, T]]:
+    """Each id's item, with its position in the batch. An id may be repeated only word for word."""
+    firsts: dict[str, tuple[int, T]] = {}
+    for index, item in enumerate(items):
+        id = getattr(item, id_field)
+        earlier_index, earlier = firsts.setdefault(id, (index, item))
+        if earlier is not item and earlier != item:
+            raise Invalid(f"{id!r} is also item {earlier_index} of this batch, with other values.", index, id_field)
+    return firsts.values()

@@ -1,0 +1,125 @@
+"""Creating, changing and reading projects."""
+
+import secrets
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from crowdroute.core.stopping import inseparable_pairs
+from crowdroute.db.records import Ledger
+from crowdroute.db.sql import matches
+from crowdroute.db.tables import guidelines, projects
+from crowdroute.db.transaction import Transaction
+from crowdroute.errors import Conflict, Invalid
+from crowdroute.schemas.fields import Page, Paging, from_micros, to_json, to_micros
+from crowdroute.schemas.projects import Label, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
+from crowdroute.services import sweeps
+from crowdroute.services.project import Project, page
+from crowdroute.services.service import Service
+from crowdroute.services.setup import Setup
+
+MAX_PAIRS = 1_000
+
+_PK = sa.select(projects.c.pk).where(matches(projects, "id"))
+_AFFECT_TASKS = ("target_confidence", "min_answers", "max_answers", "reliability")
+
+
+def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
+    """Creating the same project again changes nothing, so that a retry is safe."""
+    settings, budget = _settings(Settings(), new), None if new.budget is None else to_micros(new.budget)
+    if tx.first(_PK, id=new.id):
+        existing = service.apply(tx, new.id, read)
+        asked = settings.model_dump() | new.model_dump(include={"labels", "budget", "instructions"})
+        if asked != existing.model_dump(include=set(asked)):
+            raise Conflict(f"A project {new.id!r} already exists, with other labels or settings.", "id")
+        return existing
+    row = Ledger(pk=0, id=new.id, revision=secrets.randbits(62), budget=budget).values()
+    del row["pk"]
+    tx.insert(projects, settings=settings.model_dump_json(), created_at=service.clock(), **row)
+    [(pk,)] = tx.tuples(_PK, id=new.id)
+    _write_guidelines(tx, pk, 1, new.labels, new.instructions, service.clock())
+    return service.apply(tx, new.id, read)
+
+
+def change(project: Project, fields: ProjectChange) -> None:
+    before, ledger, given = project.setup.settings, project.ledger, fields.model_fields_set
+    settings = _settings(before, fields)
+    if "budget" in given:
+        _set_budget(ledger, fields.budget)
+    _change_guidelines(project, fields)
+    project.tx.update(projects, pk=project.pk, settings=settings.model_dump_json())
+    project.revise()
+    if settings.reliability != before.reliability:
+        project.note_change()
+        ledger.model_version += 1
+    if any(getattr(settings, name) != getattr(before, name) for name in _AFFECT_TASKS):
+        sweeps.request(project, "all")
+
+
+def read(project: Project) -> ProjectView:
+    ledger, setup = project.ledger, project.setup
+    return ProjectView(
+        **setup.settings.model_dump(),
+        id=ledger.id,
+        labels=setup.guidelines.labels,
+        instructions=setup.guidelines.instructions,
+        guidelines_version=setup.guidelines.version,
+        budget=None if ledger.budget is None else from_micros(ledger.budget),
+        spent=from_micros(ledger.spent),
+        reserved=from_micros(ledger.reserved),
+        counts=TaskCounts(**ledger.values(), tasks=ledger.tasks, workers=len(setup.workers)),
+        inseparable_pairs=_inseparable(setup),
+        created_at=setup.created_at,
+    )
+
+
+async def search(service: Service, paging: Paging) -> Page[ProjectView]:
+    query = sa.select(projects.c.pk, projects.c.id)
+    rows, cursor = await service.query(lambda tx: page(tx, query, projects.c.pk, paging))
+    return Page(items=[await service.read(row.id, read) for row in rows], next_cursor=cursor)
+
+
+def _settings(before: Settings, fields: Settings) -> Settings:
+    given: dict[str, Any] = fields.model_dump(include=fields.model_fields_set & set(Settings.model_fields))
+    if isinstance(fields, NewProject):  # a cap that nobody chose should not stand in the way of `min_answers`
+        given.setdefault("max_answers", max(before.max_answers, fields.min_answers))
+    settings = before.model_copy(update=given)
+    if settings.min_answers > settings.max_answers:
+        raise Invalid(
+            f"`min_answers` ({settings.min_answers}) must not be above `max_answers` ({settings.max_answers}).",
+            "min_answers" if "min_answers" in given else "max_answers",
+        )
+    return settings
+
+
+def _set_budget(ledger: Ledger, budget: float | None) -> None:
+    ledger.budget = None if budget is None else to_micros(budget)
+    if ledger.remaining < 0:
+        raise Conflict(
+            f"{from_micros(ledger.spent + ledger.reserved)} is already spent or reserved, and the budget cannot be "
+            "less. To stop spending, set `paused`.",
+            "budget",
+        )
+
+
+def _change_guidelines(project: Project, fields: ProjectChange) -> None:
+    current = project.setup.guidelines
+    labels = fields.labels or current.labels
+    instructions = fields.instructions if "instructions" in fields.model_fields_set else current.instructions
+    if [label.name for label in labels] != project.setup.labels:
+        raise Invalid("The labels' names and order are fixed. Only their descriptions can change.", "labels")
+    if (labels, instructions) != (current.labels, current.instructions):
+        _write_guidelines(project.tx, project.pk, current.version + 1, labels, instructions, project.now)
+
+
+def _write_guidelines(tx: Transaction, pk: int, version: int, labels: list[Label], text: str, now: float) -> None:
+    stored = to_json([label.model_dump() for label in labels])
+    tx.insert(guidelines, project=pk, version=version, labels=stored, instructions=text, created_at=now)
+
+
+def _inseparable(setup: Setup) -> list[tuple[str, str]]:
+    if not setup.active.any() or not setup.model.channels.yes_no[setup.active].all():
+        return []
+    pairs = islice(inseparable_pairs(setup.declared.sets[setup.active]), MAX_PAIRS)
+    return [(setup.labels[one], setup.labels[other]) for one, other in pairs]

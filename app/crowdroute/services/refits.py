@@ -1,0 +1,97 @@
+"""When a refit is due, and how it is published while answers keep arriving."""
+
+from collections import defaultdict
+from functools import partial
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Ledger
+from crowdroute.db.sql import among, matches, packed
+from crowdroute.db.tables import answers, fits, projects
+from crowdroute.db.transaction import Row, Transaction
+from crowdroute.services import beliefs, sweeps
+from crowdroute.services.project import Project
+from crowdroute.services.service import Service
+from crowdroute.services.settling import settle
+from crowdroute.services.snapshots import Refit
+
+# Refitting as the answers grow by a fraction keeps its cost an answer constant. A smaller one learns sooner.
+GROWTH = 1.3
+LEAST_GROWTH = 20
+QUIET_SECONDS = 3
+REST = 20  # times its own duration between refits for quiet alone, so that a trickle of answers takes 5% of a core
+CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that began it
+
+_BEHIND = Ledger.select().where(sa.or_(projects.c.changes > projects.c.published, projects.c.sweep.is_not(None)))
+_VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
+_DROP = fits.delete().where(matches(fits, "project"))
+_MISSED = (
+    sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set, answers.c.supersedes)
+    .where(matches(answers, "project"), among(answers.c.task, "tasks"), beliefs.COUNTED)
+    .where(answers.c.number + sa.literal_column("0") > sa.bindparam("after"))  # keeps the planner to the task index
+    .order_by(answers.c.task, answers.c.number)
+)
+
+
+def behind(tx: Transaction) -> list[Ledger]:
+    """The projects that have a refit or a sweep ahead of them."""
+    return tx.records(Ledger, _BEHIND)
+
+
+def is_due(ledger: Ledger, now: float) -> bool:
+    grown = ledger.changes >= ledger.published * GROWTH + LEAST_GROWTH
+    quiet = now >= max(ledger.changed_at + QUIET_SECONDS, ledger.refit_rests_until)
+    return ledger.changes > ledger.published and now >= ledger.refit_claimed_until and (grown or quiet)
+
+
+def claim(project: Project) -> bool:
+    due = is_due(project.ledger, project.now)
+    if due:
+        project.ledger.refit_claimed_until = project.now + CLAIM_SECONDS
+    return due
+
+
+async def publish(service: Service, project_id: str, refit: Refit, began: float) -> None:
+    """Gives way, at any point, to a newer model."""
+    model_version = await service.write(project_id, partial(_install, refit))
+    after = None if model_version is None else 0
+    while after is not None:
+        after = await service.write(project_id, partial(_publish_batch, refit, model_version, began, after))
+
+
+def _install(refit: Refit, project: Project) -> int | None:
+    """Returns the model version to publish under, unless a newer refit is in place."""
+    stored = project.tx.first(_VERSION, project=project.pk)
+    if stored and stored.version > refit.version:
+        return None
+    if not stored or stored.version < refit.version:
+        project.tx.run(_DROP, project=project.pk)
+        project.tx.insert(fits, project=project.pk, version=refit.version, arrays=refit.fit, created_at=project.now)
+        project.revise()
+        project.ledger.model_version += project.setup.learns
+    return project.ledger.model_version
+
+
+def _publish_batch(refit: Refit, model_version: int | None, began: float, after: int, project: Project) -> int | None:
+    """Returns where to go on from. A declared project's beliefs stay as they are: its refit only measures workers."""
+    ledger = project.ledger
+    if ledger.model_version != model_version:
+        return None
+    batch = sweeps.started_tasks(project, after) if project.setup.learns else []
+    missed: dict[int, list[Row]] = defaultdict(list)
+    for row in project.tx.all(
+        _MISSED, project=project.pk, tasks=packed(t.number for t in batch), after=refit.last_answer
+    ):
+        missed[row.task].append(row)
+    for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
+        fitted = at < len(refit.tasks) and refit.tasks[at] == task.number
+        # The rest are rebuilt from their answers as they are settled: a correction cannot be added to evidence.
+        if fitted and not any(row.supersedes for row in missed[task.number]):
+            replies = [project.setup.reply(row.worker, row.reply, row.principal_set) for row in missed[task.number]]
+            beliefs.store(project, task, refit.evidence[at], replies)
+    settle(project, batch)
+    if len(batch) == sweeps.BATCH:
+        return batch[-1].number
+    ledger.published = max(ledger.published, refit.version)
+    ledger.refit_claimed_until, ledger.refit_rests_until = 0, project.now + REST * (project.now - began)
+    return None

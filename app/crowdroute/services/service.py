@@ -1,0 +1,90 @@
+"""Runs use cases, each in its transaction and away from the event loop.
+
+One transaction at a time writes to a project, across all replicas. A use case can therefore read, decide and write
+in plain Python, and caps and budgets hold without any further locking.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+from typing import TypeVar
+
+from crowdroute.db.database import Database
+from crowdroute.db.records import Ledger
+from crowdroute.db.sql import matches
+from crowdroute.db.tables import projects
+from crowdroute.db.transaction import Transaction
+from crowdroute.db.writer import Writer
+from crowdroute.errors import NotFound
+from crowdroute.services import leases
+from crowdroute.services.project import ADMIN, Caller, Project
+from crowdroute.services.setup import Setup
+
+T = TypeVar("T")
+
+_LEDGER = Ledger.select().where(matches(projects, "id"))
+
+
+class Service:
+    def __init__(self, database: Database, clock: Callable[[], float] = time.time, rng: Random | None = None) -> None:
+        self.database = database
+        self.clock = clock
+        self._rng = rng or Random()
+        self._setups: dict[str, Setup] = {}
+        self._writer = Writer(database)
+        self._readers = ThreadPoolExecutor(4)
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writer.close()
+        self.database.close()
+
+    async def write(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
+        """Returns once what the use case wrote is on disk."""
+        return await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case, caller))
+
+    async def read(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
+        def read_if_current(tx: Transaction) -> list[T]:
+            project = self.open(tx, project_id, caller)
+            return [] if leases.expiry_due(project) else [use_case(project)]
+
+        results = await self.query(read_if_current)
+        return results[0] if results else await self.write(project_id, use_case, caller)
+
+    async def transact(self, key: str, work: Callable[[Transaction], T]) -> T:
+        """Write outside any project, or create the one named `key`."""
+        return await asyncio.wrap_future(self._writer.submit(key, work))
+
+    async def query(self, work: Callable[[Transaction], T]) -> T:
+        """Read outside any project."""
+
+        def run() -> T:
+            with self.database.reading() as tx:
+                return work(tx)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    def apply(self, tx: Transaction, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
+        """Run a use case in a transaction that is already writing under the project's id."""
+        project = self.open(tx, project_id, caller)
+        if leases.expiry_due(project):
+            leases.expire(project)
+        result = use_case(project)
+        tx.save([project.ledger])
+        self._setups[project_id] = project.setup
+        return result
+
+    def open(self, tx: Transaction, project_id: str, caller: Caller = ADMIN) -> Project:
+        ledger = load_ledger(tx, project_id)
+        setup = self._setups.get(project_id)
+        if setup is None or setup.revision != ledger.revision:
+            setup = self._setups[project_id] = Setup(tx, ledger)
+        return Project(tx, ledger, setup, self.clock(), self._rng, caller)
+
+
+def load_ledger(tx: Transaction, project_id: str) -> Ledger:
+    for ledger in tx.records(Ledger, _LEDGER, id=project_id):
+        return ledger
+    raise NotFound(f"There is no project {project_id!r}.")

@@ -1,0 +1,118 @@
+"""Decides each task's status, and whether it wants another lease. Every change to a task ends here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from crowdroute.core import stopping
+from crowdroute.core.arrays import Flags
+from crowdroute.db.records import Status, Task
+from crowdroute.db.sql import among, matches, packed
+from crowdroute.db.tables import answers
+from crowdroute.schemas.tasks import ReviewReason
+from crowdroute.services import beliefs
+from crowdroute.services.project import Project
+
+_PLACES_A_PRIORITY = 2**42
+
+_REPLIES = (
+    sa.select(answers.c.task, answers.c.worker, answers.c.reply.is_(None).label("skipped"))
+    .where(matches(answers, "project"), among(answers.c.task, "tasks"), ~answers.c.superseded)
+    .distinct()
+)
+
+
+def settle(project: Project, tasks: Sequence[Task]) -> None:
+    beliefs.refresh(project, tasks)
+    for task in tasks:
+        if task.status != "cancelled":
+            move(project, task, *_verdict(project, task))
+    doubtful = [task for task in tasks if _could_be_stuck(project, task)]
+    for task, unused in zip(doubtful, unused_workers(project, doubtful), strict=True):
+        if reason := _stuck(project, task, unused):
+            move(project, task, "review", reason)
+    for task in tasks:
+        if not _wants_lease(project, task):
+            task.offer = None
+        elif task.offer != ("started" if task.started else "fresh"):
+            put_on_offer(project, task)
+    project.tx.save(tasks)
+
+
+def move(project: Project, task: Task, status: Status, reason: ReviewReason | None = None) -> None:
+    project.ledger.count(task.status, -1)
+    project.ledger.count(status, +1)
+    task.status, task.reason = status, reason
+
+
+def put_on_offer(project: Project, task: Task) -> None:
+    """Within a priority, fresh tasks stand in the order of upload, and started ones in the order of coming back."""
+    if task.started:
+        project.ledger.last_turn += 1
+        task.turn = project.ledger.last_turn
+    task.offer = "started" if task.started else "fresh"
+    task.place = -task.priority * _PLACES_A_PRIORITY + (task.turn if task.started else task.number)
+
+
+def unused_workers(project: Project, tasks: Sequence[Task]) -> list[Flags]:
+    """For each task, the workers of its queue who have not skipped it, and have not answered it or may repeat."""
+    setup = project.setup
+    used = defaultdict(list)
+    if replied := [task.number for task in tasks if task.replies]:
+        for task, worker, skipped in project.tx.tuples(_REPLIES, project=project.pk, tasks=packed(replied)):
+            if skipped or not setup.workers[worker].repeatable:
+                used[task].append(worker)
+    return [setup.members(task.queue) & ~setup.these_workers(used[task.number]) for task in tasks]
+
+
+def _verdict(project: Project, task: Task) -> tuple[Status, ReviewReason | None]:
+    settings = project.setup.settings
+    if task.truth is not None:
+        return "done", None
+    if task.answers >= settings.min_answers and stopping.past(task.confidence or 0, settings.target_confidence):
+        return "done", None
+    if task.answers >= settings.max_answers:
+        return "review", "answer_cap"
+    return "open", None
+
+
+def _could_be_stuck(project: Project, task: Task) -> bool:
+    """Spares most answers a query: while anyone who names labels has yet to reply, the task can go on."""
+    waiting = task.status == "open" and not task.holders
+    return waiting and task.replies > 0 and task.replies >= project.setup.namers(task.queue)
+
+
+def _stuck(project: Project, task: Task, unused: Flags) -> ReviewReason | None:
+    """Paused workers count as left to ask: a pause should not fill the review queue."""
+    setup = project.setup
+    if not unused.any():
+        return "nobody_left"
+    if not setup.model.channels.yes_no[unused].all():
+        return None
+    belief, target = beliefs.belief_of(setup, task), setup.settings.target_confidence
+    return "inseparable" if stopping.deadlocked(belief, setup.declared.sets[unused], target) else None
+
+
+def _wants_lease(project: Project, task: Task) -> bool:
+    """Only if the task would still be open after every lease that is out came back agreeing with its leader.
+
+    Whatever is bought at once would thus have been bought one by one too.
+    """
+    if task.status != "open":
+        return False
+    if not task.holders:
+        return True
+    setup, holders = project.setup, task.leased_to
+    promised = task.answers + len(holders)
+    if promised >= setup.settings.max_answers:
+        return False
+    if promised < setup.settings.min_answers:
+        return True
+    leader, evidence = int(beliefs.belief_of(setup, task).argmax()), beliefs.evidence_of(setup, task)
+    for number in holders:
+        asked = setup.workers[number].principal_set
+        agreeing = int(setup.mask(asked)[leader]) if asked else leader
+        evidence = setup.model.absorb(evidence, setup.reply(number, agreeing, asked))
+    hoped = setup.model.belief(evidence, beliefs.prior_of(task))
+    return not stopping.past(hoped[leader], setup.settings.target_confidence)

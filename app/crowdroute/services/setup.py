@@ -1,0 +1,142 @@
+"""The slow-changing part of a project: settings, labels, workers and model. Loaded once for each revision."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sqlalchemy as sa
+
+from crowdroute.core.arrays import Flags, Floats
+from crowdroute.core.learning import Fit, LearnedModel
+from crowdroute.core.model import Declarations, DeclaredModel, Model, Reply
+from crowdroute.db.records import Ledger
+from crowdroute.db.sql import constant, matches
+from crowdroute.db.tables import fits, guidelines, projects, workers
+from crowdroute.db.transaction import Row, Transaction
+from crowdroute.errors import Invalid, NotFound
+from crowdroute.schemas.projects import Label, Settings
+
+_SETTINGS = sa.select(projects.c.settings, projects.c.created_at).where(matches(projects, "pk"))
+_GUIDELINES = (
+    sa.select(guidelines)
+    .where(matches(guidelines, "project"), guidelines.c.version <= sa.bindparam("version"))
+    .order_by(guidelines.c.version.desc())
+    .limit(constant(1))
+)
+_WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
+_FIT = sa.select(fits.c.arrays).where(matches(fits, "project"))
+
+NO_QUEUE = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    number: int  # also their row in every array
+    id: str
+    cost: int
+    principal_set: str | None  # label positions, as JSON
+    repeatable: bool
+    queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
+    paused: bool
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Worker":
+        queues = (NO_QUEUE, *json.loads(row.queues))
+        return cls(row.number, row.id, row.cost, row.principal_set, bool(row.repeatable), queues, bool(row.paused))
+
+
+@dataclass(frozen=True)
+class Guidelines:
+    version: int
+    labels: list[Label]
+    instructions: str
+
+    @classmethod
+    def load(cls, tx: Transaction, project: int, version: int = 2**31 - 1) -> "Guidelines":
+        [row] = tx.all(_GUIDELINES, project=project, version=version)
+        return cls(row.version, [Label(**label) for label in json.loads(row.labels)], row.instructions)
+
+
+class Setup:
+    def __init__(self, tx: Transaction, ledger: Ledger) -> None:
+        self.revision = ledger.revision
+        [stored] = tx.all(_SETTINGS, pk=ledger.pk)
+        self.settings = Settings.model_validate_json(stored.settings)
+        self.created_at: float = stored.created_at
+        self.guidelines = Guidelines.load(tx, ledger.pk)
+        self.labels = [label.name for label in self.guidelines.labels]
+        self._positions = {name: position for position, name in enumerate(self.labels)}
+        self._masks: dict[str, Flags] = {}
+        self._members: dict[str, Flags] = {}
+        self._namers: dict[str, int] = {}
+
+        rows = tx.all(_WORKERS, project=ledger.pk)
+        self.workers = [Worker.from_row(row) for row in rows]
+        self._by_id = {worker.id: worker for worker in self.workers}
+        self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
+        self.active: Flags = np.array([not worker.paused for worker in self.workers], dtype=bool)
+        sets = np.zeros((len(rows), len(self.labels)), dtype=bool)
+        for worker in self.workers:
+            if worker.principal_set:
+                sets[worker.number] = self.mask(worker.principal_set)
+        self.declared = Declarations(np.array([row.quality for row in rows], dtype=float), sets)
+
+        fit = tx.first(_FIT, project=ledger.pk)
+        self.learned = LearnedModel(self.declared, fit and Fit.from_bytes(fit.arrays))
+        self.model: Model = self.learned if self.learns else DeclaredModel(self.declared)
+
+    @property
+    def learns(self) -> bool:
+        return self.settings.reliability == "learned"
+
+    @cached_property
+    def blank_belief(self) -> Floats:
+        return self.model.belief(self.model.blank(), None)
+
+    def position(self, label: str, *field: str | int) -> int:
+        if label not in self._positions:
+            known = ", ".join(map(repr, self.labels[:20])) + (", …" if len(self.labels) > 20 else "")
+            raise Invalid(f"{label!r} is not a label of this project. Its labels are {known}.", *field)
+        return self._positions[label]
+
+    def worker(self, id: str, *field: str | int) -> Worker:
+        if id not in self._by_id:
+            raise NotFound(f"This project has no worker {id!r}.", *field)
+        return self._by_id[id]
+
+    def names(self, principal_set: str | None) -> list[str] | None:
+        return [self.labels[position] for position in json.loads(principal_set)] if principal_set else None
+
+    def by_label(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.labels, values.tolist(), strict=True))
+
+    def mask(self, principal_set: str) -> Flags:
+        if principal_set not in self._masks:
+            self._masks[principal_set] = _flags(len(self.labels), json.loads(principal_set))
+        return self._masks[principal_set]
+
+    def reply(self, worker: int, value: int, principal_set: str | None) -> Reply:
+        return Reply(worker, value, self.mask(principal_set) if principal_set else None)
+
+    def these_workers(self, numbers: Iterable[int]) -> Flags:
+        return _flags(len(self.workers), numbers)
+
+    def members(self, queue: str) -> Flags:
+        """The workers who may work in a queue."""
+        if queue not in self._members:
+            self._members[queue] = np.array([queue in worker.queues for worker in self.workers], dtype=bool)
+        return self._members[queue]
+
+    def namers(self, queue: str) -> int:
+        """How many of them name labels, and so can tell any two apart."""
+        if queue not in self._namers:
+            self._namers[queue] = int((self.members(queue) & ~self.declared.yes_no).sum())
+        return self._namers[queue]
+
+
+def _flags(size: int, raised: Iterable[int]) -> Flags:
+    flags = np.zeros(size, dtype=bool)
+    flags[list(raised)] = True
+    return flags

@@ -1,0 +1,70 @@
+"""The slow half of a refit: read a consistent snapshot and fit it. This runs in a process of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from crowdroute.core import learning
+from crowdroute.core.arrays import Floats, Ints
+from crowdroute.db.database import Database
+from crowdroute.db.sql import constant, matches
+from crowdroute.db.tables import answers, tasks
+from crowdroute.db.transaction import Transaction
+from crowdroute.services import beliefs
+from crowdroute.services.service import load_ledger
+from crowdroute.services.setup import Setup
+
+PAGE = 50_000
+
+_ANSWERS = (
+    sa.select(answers.c.number, answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
+    .where(matches(answers, "project"), answers.c.number > sa.bindparam("after"), beliefs.COUNTED)
+    .order_by(answers.c.number)
+    .limit(constant(PAGE))
+)
+_GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.truth_source, tasks.c.prior).where(
+    matches(tasks, "project"),
+    tasks.c.started == sa.true(),
+    tasks.c.answers > constant(0),
+    sa.or_(tasks.c.truth.is_not(None), tasks.c.prior.is_not(None)),
+)
+
+
+@dataclass(frozen=True)
+class Refit:
+    version: int
+    last_answer: int  # later answers are not in the evidence
+    fit: bytes
+    tasks: Ints  # the numbers of those with answers, in order
+    evidence: Floats  # a row for each
+
+
+def fit_snapshot(database: Database, project_id: str) -> Refit:
+    with database.reading() as tx:
+        ledger = load_ledger(tx, project_id)
+        setup = Setup(tx, ledger)
+        numbers, snapshot = _load(tx, ledger.pk, setup)
+    fit, evidence = learning.fit(snapshot, setup.declared)
+    return Refit(ledger.changes, ledger.last_answer, fit.to_bytes(), numbers, evidence)
+
+
+def _load(tx: Transaction, project: int, setup: Setup) -> tuple[Ints, learning.Answers]:
+    questions: dict[str | None, int] = {None: -1}
+    pages, after = [np.empty((0, 4), dtype=np.int64)], 0
+    while rows := tx.tuples(_ANSWERS, project=project, after=after):
+        coded = [(*row[1:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows]
+        pages.append(np.array(coded, dtype=np.int64))
+        after = rows[-1][0]
+    task, worker, value, asked = np.concatenate(pages).T
+    numbers, task = np.unique(task, return_inverse=True)
+    sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))
+
+    truth, audited, priors = np.full(len(numbers), -1), np.zeros(len(numbers), dtype=bool), {}
+    for given in tx.all(_GIVEN, project=project):
+        at = int(numbers.searchsorted(given.number))
+        if given.truth is not None:
+            truth[at], audited[at] = given.truth, given.truth_source == "audit"
+        if given.prior:
+            priors[at] = beliefs.from_bytes(given.prior)
+    return numbers, learning.Answers(task, worker, value, asked, sets, truth, audited, priors)

@@ -1,0 +1,54 @@
+"""Re-evaluating every task after a change to the project, in short transactions that survive a restart."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+
+from crowdroute.db.records import Task
+from crowdroute.db.sql import constant, matches
+from crowdroute.db.tables import tasks
+from crowdroute.services.project import Project
+from crowdroute.services.service import Service
+from crowdroute.services.settling import settle
+
+BATCH = 200  # about ten milliseconds, which is how long an answer may wait behind one
+
+_FROM = (
+    Task.select()
+    .where(matches(tasks, "project"), tasks.c.number > sa.bindparam("after"))
+    .order_by(tasks.c.number)
+    .limit(constant(BATCH))
+)
+_NEXT = {
+    "all": _FROM.where(tasks.c.started == sa.true()),  # nothing can change the status of the rest
+    "review": _FROM.where(tasks.c.status == constant("review")),
+}
+
+
+def request(project: Project, scope: Literal["all", "review"]) -> None:
+    ledger = project.ledger
+    if scope == "all" or ledger.review:
+        ledger.sweep, ledger.swept_to = "all" if ledger.sweep == "all" else scope, 0
+        _step(project)
+
+
+async def finish(service: Service, project_id: str) -> None:
+    while await service.write(project_id, _step):
+        pass
+
+
+def started_tasks(project: Project, after: int) -> list[Task]:
+    return project.tx.records(Task, _NEXT["all"], project=project.pk, after=after)
+
+
+def _step(project: Project) -> bool:
+    """Returns whether there is more to do."""
+    ledger = project.ledger
+    if ledger.sweep:
+        batch = project.tx.records(Task, _NEXT[ledger.sweep], project=project.pk, after=ledger.swept_to)
+        settle(project, batch)
+        if len(batch) == BATCH:
+            ledger.swept_to = batch[-1].number
+        else:
+            ledger.sweep = None
+    return ledger.sweep is not None

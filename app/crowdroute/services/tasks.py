@@ -1,0 +1,187 @@
+"""Uploading, changing, ruling on and reading tasks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from crowdroute.db.records import Task
+from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.tables import contents, tasks
+from crowdroute.db.transaction import Row
+from crowdroute.errors import Conflict, Invalid
+from crowdroute.schemas.fields import Counts, Page, from_json, to_json
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
+from crowdroute.services import beliefs, leases
+from crowdroute.services.project import Project, first_of_each, page, unknown_task
+from crowdroute.services.settling import move, put_on_offer, settle
+from crowdroute.services.setup import NO_QUEUE, Setup
+
+LEAST_PRIOR = 1e-9  # a prior of zero could never be outweighed, however many workers disagreed
+PRIOR_ROUNDING = 0.02  # how far from 1 a sum of rounded probabilities may be
+
+_DOCUMENTS = ("data", "meta", "features")
+_CONTENTS = sa.select(contents).where(matches(contents, "project"), among(contents.c.task, "tasks"))
+
+
+def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
+    known = project.tasks(item.id for item in items)
+    stored = _contents(project, list(known.values()))
+    new, new_contents, changed, changed_contents = [], [], [], []
+    for index, item in first_of_each(items, "id"):
+        if task := known.get(item.id):
+            edits = _content_edits(project, item, stored[task.number])
+            changed_contents += edits
+            if _apply(project, task, item, index) or edits:
+                changed.append(task)
+        else:
+            task = Task(project.pk, project.ledger.tasks + 1, item.id)
+            project.ledger.open += 1
+            _apply(project, task, item, index)
+            if task.truth is not None and task.status == "open":
+                move(project, task, "done")
+            if task.status == "open":
+                put_on_offer(project, task)
+            new.append(task.values())
+            documents = {name: to_json(getattr(item, name)) for name in _DOCUMENTS}
+            new_contents.append({"project": project.pk, "task": task.number, "created_at": project.now, **documents})
+    project.tx.insert_many(tasks, new)
+    project.tx.insert_many(contents, new_contents)
+    _save(project, changed, changed_contents)
+    return Counts(created=len(new), updated=len(changed), unchanged=len(items) - len(new) - len(changed))
+
+
+def change(project: Project, id: str, fields: TaskChange) -> TaskView:
+    task = project.task(id)
+    _apply(project, task, fields)
+    _save(project, [task], _content_edits(project, fields, _contents(project, [task])[task.number]))
+    return _views(project, [task])[0]
+
+
+def rule(project: Project, rulings: Sequence[Ruling]) -> Counts:
+    known = project.tasks(ruling.task for ruling in rulings)
+    changed, created = [], 0
+    for index, ruling in first_of_each(rulings, "task"):
+        if (task := known.get(ruling.task)) is None:
+            raise unknown_task(ruling.task, index, "task")
+        label = None if ruling.label is None else project.setup.position(ruling.label, index, "label")
+        if task.truth_source == "gold":
+            if label != task.truth:
+                raise Conflict(f"{task.id!r} has another label as its `gold`. Change that instead.", index, "label")
+            continue
+        was_unruled = task.truth is None
+        if _set_truth(project, task, label, "audit" if ruling.audit else "ruling"):
+            changed.append(task)
+            created += was_unruled
+    settle(project, changed)
+    return Counts(created=created, updated=len(changed) - created, unchanged=len(rulings) - len(changed))
+
+
+def read(project: Project, id: str) -> TaskView:
+    return _views(project, [project.task(id)])[0]
+
+
+def search(project: Project, query: TaskQuery) -> Page[TaskView]:
+    found = Task.select().where(tasks.c.project == project.pk)
+    if status := query.status or (query.reason and "review"):
+        found = found.where(tasks.c.status == constant(status))
+    if query.reason:
+        found = found.where(tasks.c.reason == query.reason)
+    if query.queue:
+        found = found.where(tasks.c.queue == query.queue)
+    rows, cursor = page(project.tx, found, tasks.c.number, query)
+    return Page(items=_views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
+
+
+def state(setup: Setup, task: Task) -> TaskState:
+    return TaskState(**_state(setup, task))
+
+
+def _state(setup: Setup, task: Task) -> dict[str, Any]:
+    label, confidence = beliefs.result_of(setup, task)
+    return {
+        "id": task.id,
+        "status": task.status,
+        "reason": task.reason,
+        "label": label,
+        "confidence": confidence,
+        "belief": setup.by_label(beliefs.belief_of(setup, task)),
+        "decided_by": task.truth_source,
+        "answers": task.answers,
+        "leases": len(task.leased_to),
+    }
+
+
+def _views(project: Project, found: Sequence[Task]) -> list[TaskView]:
+    stored = _contents(project, found)
+    return [
+        TaskView(
+            **_state(project.setup, task),
+            **{name: from_json(getattr(stored[task.number], name)) for name in _DOCUMENTS},
+            priority=task.priority,
+            queue=task.queue or None,
+            prior=project.setup.by_label(beliefs.from_bytes(task.prior)) if task.prior else None,
+        )
+        for task in found
+    ]
+
+
+def _contents(project: Project, found: Sequence[Task]) -> dict[int, Row]:
+    rows = project.tx.all(_CONTENTS, project=project.pk, tasks=packed(task.number for task in found))
+    return {row.task: row for row in rows}
+
+
+def _content_edits(project: Project, fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
+    given = {name: to_json(getattr(fields, name)) for name in _DOCUMENTS if name in fields.model_fields_set}
+    edits = {name: text for name, text in given.items() if text != getattr(stored, name)}
+    return [{"project": project.pk, "task": stored.task, **edits}] if edits else []
+
+
+def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:
+    project.tx.update_many(contents, content_edits)
+    leases.cancel(project, [task for task in changed if task.status == "cancelled"])
+    settle(project, changed)
+
+
+def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
+    """Set the fields given, short of the content. Returns whether any differed."""
+    given, changed = fields.model_fields_set, False
+    priority = fields.priority if "priority" in given else task.priority
+    queue = fields.queue or NO_QUEUE if "queue" in given else task.queue
+    if (priority, queue) != (task.priority, task.queue):
+        task.priority, task.queue, task.offer, changed = priority, queue, None, True
+    if "prior" in given and (prior := _prior(project.setup, fields.prior, *at, "prior")) != task.prior:
+        task.prior, changed = prior, True
+        if task.answers:
+            beliefs.revise(project, task)
+            project.note_change()
+    if "gold" in given and (fields.gold is not None or task.truth_source == "gold"):
+        gold = None if fields.gold is None else project.setup.position(fields.gold, *at, "gold")
+        changed |= _set_truth(project, task, gold, "gold")
+    if "cancelled" in given and fields.cancelled != (task.status == "cancelled"):
+        move(project, task, "cancelled" if fields.cancelled else "open")
+        changed = True
+    return changed
+
+
+def _set_truth(project: Project, task: Task, label: int | None, source: Any) -> bool:
+    before = (task.truth, task.truth_source)
+    task.truth, task.truth_source = label, None if label is None else source
+    changed = (task.truth, task.truth_source) != before
+    if changed and task.answers:
+        project.note_change()
+    return changed
+
+
+def _prior(setup: Setup, given: dict[str, float] | None, *field: str | int) -> bytes | None:
+    if not given:
+        return None
+    total, left_out = sum(given.values()), len(setup.labels) - len(given)
+    positions = [setup.position(label, *field, label) for label in given]
+    if total > 1 + PRIOR_ROUNDING or (not left_out and total < 1 - PRIOR_ROUNDING):
+        raise Invalid(f"The probabilities of a prior must sum to 1, and these sum to {total:g}.", *field)
+    prior = np.full(len(setup.labels), max(1 - total, 0) / max(left_out, 1))
+    prior[positions] = list(given.values())
+    prior = np.maximum(prior, LEAST_PRIOR)
+    return beliefs.to_bytes(prior / prior.sum())

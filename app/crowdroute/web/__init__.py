@@ -1,0 +1,1 @@
+"""The admin pages, rendered on the server."""
