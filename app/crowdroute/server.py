@@ -3,9 +3,10 @@
 import asyncio
 import gc
 import socket
+import threading
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -61,7 +62,6 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
     )
     for router in _ROUTERS:
         app.router.routes += router.routes
@@ -87,16 +87,34 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def http_server(app: FastAPI) -> uvicorn.Server:
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _http_server(app: FastAPI) -> uvicorn.Server:
     # Keep-alive outlasts a proxy's usual minute, so that it is never the service that hangs up on a request.
     options: dict[str, Any] = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 20, "ws": "none"}
     return uvicorn.Server(uvicorn.Config(app, access_log=False, server_header=False, log_config=None, **options))
 
 
 def run(config: Config, listener: socket.socket) -> None:
-    server = http_server(create_app(config))
+    server = _http_server(create_app(config))
     gc.freeze()  # spares every later collection a walk over all that was imported
     server.run([listener])
+
+
+@contextmanager
+def in_background(app: FastAPI, listener: socket.socket) -> Iterator[str]:
+    """Serve from a thread of this process, and give the URL."""
+    server, url = _http_server(app), url_of(listener)
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 def _complete_openapi(app: FastAPI) -> None:

@@ -107,8 +107,8 @@ def upgrade() -> None:
 
     op.create_table(
         "tasks",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("project", sa.BigInteger(), nullable=False),
-        sa.Column("number", sa.BigInteger(), autoincrement=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
@@ -132,8 +132,7 @@ def upgrade() -> None:
         sa.CheckConstraint("(status = 'review') = (reason IS NOT NULL)", name=op.f("tasks_review_has_reason")),
         sa.CheckConstraint("offer IS NULL OR status = 'open'", name=op.f("tasks_only_open_offered")),
         sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("tasks_projects_fk")),
-        sa.PrimaryKeyConstraint("project", "number", name=op.f("tasks_pk")),
-        sqlite_with_rowid=False,
+        sa.PrimaryKeyConstraint("number", name=op.f("tasks_pk")),
     )
     op.create_index("tasks_by_id", "tasks", ["id", "project"], unique=True)
     op.create_index(
@@ -143,7 +142,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("offer IS NOT NULL"),
         postgresql_where=sa.text("offer IS NOT NULL"),
     )
-    op.create_index("tasks_by_status", "tasks", ["status", "project", "number"])
+    op.create_index("tasks_by_status", "tasks", ["status", "number"])
     op.create_index(
         "tasks_by_turn",
         "tasks",
@@ -154,15 +153,15 @@ def upgrade() -> None:
     op.create_index(
         "tasks_started",
         "tasks",
-        ["started", "project", "number"],
-        sqlite_where=sa.text("started"),
-        postgresql_where=sa.text("started"),
+        ["started", "number"],
+        sqlite_where=sa.text("started = true"),
+        postgresql_where=sa.text("started = true"),
     )
 
     op.create_table(
         "workers",
         sa.Column("project", sa.BigInteger(), nullable=False),
-        sa.Column("number", sa.BigInteger(), autoincrement=False),
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("cost", sa.BigInteger(), nullable=False),
         sa.Column("quality", sa.Double()),
@@ -176,15 +175,13 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("workers_projects_fk")),
         sa.PrimaryKeyConstraint("project", "number", name=op.f("workers_pk")),
-        sqlite_with_rowid=False,
     )
     op.create_index("workers_by_id", "workers", ["id", "project"], unique=True)
 
     op.create_table(
         "answers",
-        sa.Column("project", sa.BigInteger(), autoincrement=False),
-        sa.Column("number", sa.BigInteger(), autoincrement=False),
-        sa.Column("task", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("worker", sa.BigInteger(), nullable=False),
         sa.Column("assignment", sa.BigInteger()),
         sa.Column("guidelines", sa.Integer(), nullable=False),
@@ -203,22 +200,17 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("meta", sa.Text()),
         sa.CheckConstraint("reply IS NOT NULL OR NOT (counted OR paid)", name=op.f("answers_skips_are_free")),
-        sa.ForeignKeyConstraint(["project", "task"], ["tasks.project", "tasks.number"], name=op.f("answers_tasks_fk")),
-        sa.ForeignKeyConstraint(
-            ["project", "worker"], ["workers.project", "workers.number"], name=op.f("answers_workers_fk")
-        ),
-        sa.PrimaryKeyConstraint("project", "number", name=op.f("answers_pk")),
-        sqlite_with_rowid=False,
+        sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("answers_tasks_fk")),
+        sa.PrimaryKeyConstraint("number", name=op.f("answers_pk")),
     )
-    op.create_index("answers_by_task", "answers", ["task", "project", "worker"])
-    op.create_index("answers_by_worker", "answers", ["worker", "project", "number"])
+    op.create_index("answers_by_task", "answers", ["task", "worker"])
+    op.create_index("answers_by_worker", "answers", ["worker", "number"])
 
     op.create_table(
         "assignments",
-        sa.Column("project", sa.BigInteger(), autoincrement=False),
-        sa.Column("number", sa.BigInteger(), autoincrement=False),
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("nonce", sa.Text(), nullable=False),
-        sa.Column("task", sa.BigInteger(), nullable=False),
+        sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("worker", sa.BigInteger(), nullable=False),
         sa.Column("guidelines", sa.Integer(), nullable=False),
         sa.Column("principal_set", sa.Text()),
@@ -228,39 +220,32 @@ def upgrade() -> None:
         sa.Column("follows", sa.BigInteger()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["project", "task"], ["tasks.project", "tasks.number"], name=op.f("assignments_tasks_fk")
-        ),
-        sa.ForeignKeyConstraint(
-            ["project", "worker"], ["workers.project", "workers.number"], name=op.f("assignments_workers_fk")
-        ),
-        sa.PrimaryKeyConstraint("project", "number", name=op.f("assignments_pk")),
-        sqlite_with_rowid=False,
+        sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("assignments_tasks_fk")),
+        sa.PrimaryKeyConstraint("number", name=op.f("assignments_pk")),
     )
-    op.create_index("assignments_by_task", "assignments", ["task", "project", "worker"])
+    op.create_index("assignments_by_task", "assignments", ["task", "worker"])
     op.create_index(
         "assignments_open",
         "assignments",
-        ["status", "project", "number"],
+        ["status", "number"],
         sqlite_where=sa.text("status = 'open'"),
         postgresql_where=sa.text("status = 'open'"),
     )
     op.create_index(
         "assignments_open_by_worker",
         "assignments",
-        ["worker", "project", "status", "number"],
+        ["worker", "status", "number"],
         sqlite_where=sa.text("status = 'open'"),
         postgresql_where=sa.text("status = 'open'"),
     )
 
     op.create_table(
         "contents",
-        sa.Column("project", sa.BigInteger(), autoincrement=False),
-        sa.Column("task", sa.BigInteger(), autoincrement=False),
+        sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("data", sa.Text()),
         sa.Column("meta", sa.Text()),
         sa.Column("features", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(["project", "task"], ["tasks.project", "tasks.number"], name=op.f("contents_tasks_fk")),
-        sa.PrimaryKeyConstraint("project", "task", name=op.f("contents_pk")),
+        sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("contents_tasks_fk")),
+        sa.PrimaryKeyConstraint("task", name=op.f("contents_pk")),
     )

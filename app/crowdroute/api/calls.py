@@ -152,4 +152,10 @@ class WorkerRoute(Route):
 
 
 def router(route_class: type[Route], tag: str, prefix: str = PROJECT) -> APIRouter:
-    return APIRouter(prefix=prefix, route_class=route_class, tags=[tag], responses=PROBLEM_RESPONSES)
+    return APIRouter(
+        prefix=prefix,
+        route_class=route_class,
+        tags=[tag],
+        responses=PROBLEM_RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+    )

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
@@ -32,7 +32,7 @@ async def list_inboxes(call: Call, paging: Annotated[Paging, Query()]) -> Page[I
     return await call.read(lambda project: inboxes.search(project, paging, base_url))
 
 
-@admin_routes.delete("/inboxes/{inbox}", status_code=204)
+@admin_routes.delete("/inboxes/{inbox}", status_code=204, response_class=Response)
 async def delete_inbox(call: Call, inbox: Name) -> None:
     await call.write(lambda project: inboxes.delete(project, inbox))
 

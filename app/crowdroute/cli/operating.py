@@ -20,7 +20,7 @@ def serve(host: str, port: int) -> None:
             migrate(database)
             if config.admin_token is None:
                 _generate_admin_token(database, replace=False)
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        url = server.url_of(listener)
         print(f"Serving on {url}, with the dashboard at /admin and the API reference at /docs.", flush=True)
         server.run(config, listener)
 

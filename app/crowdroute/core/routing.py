@@ -5,23 +5,27 @@ from random import Random
 import numpy as np
 
 from crowdroute.core.arrays import Flags, Floats
+from crowdroute.core.channels import LEAST_MASS
 
 TIE = 1e-9  # scores this close, relatively, differ only by rounding
 
-# A gain is never exactly zero, so a free sensor whose question has been settled would be asked until the task's cap.
-# Below this share of the best gain on offer, it counts as having none.
-NEGLIGIBLE_GAIN = 1e-4
+# A gain is never exactly zero, so a free sensor whose question is settled would be asked until the task's cap. Below
+# this `bearing`, it counts as having none.
+SETTLED = 0.01
 
-# A started task goes before a fresh one, unless the worker's question bears on it less than this share as much.
+# A started task goes before a fresh one only from this `bearing` up. Lower finishes tasks sooner, on weaker answers.
 RELEVANT = 0.25
 
 
-def merits(gains: Floats, prices: Floats) -> Floats:
-    """Gain for the price. Free workers come before all others, by their gain."""
-    free = (prices == 0) & (gains >= NEGLIGIBLE_GAIN * gains.max())
-    if free.any():
-        return np.where(free, gains, -1.0)
-    return np.divide(gains, prices, out=np.full_like(gains, -1.0), where=prices > 0)
+def merits(gains: Floats, prices: Floats, belief: Floats, sets: Flags) -> Floats:
+    """Gain for the price. Free workers come before all others, by their gain, unless they have none."""
+    free = prices == 0
+    if not free.any():
+        return gains / prices
+    useful = free & (gains > 0) & (~sets.any(axis=1) | (bearing(belief, sets) >= SETTLED))
+    if useful.any() or free.all():
+        return np.where(useful | ~useful.any(), gains, -1.0)
+    return np.divide(gains, prices, out=np.full_like(gains, -1.0), where=~free)
 
 
 def best(scores: Floats, rng: Random) -> int:
@@ -36,10 +40,11 @@ def leaders(scores: Floats, count: int) -> list[int]:
     return sorted(top.tolist(), key=lambda position: -scores[position])
 
 
-def relevant(beliefs: Floats, inside: Flags) -> Flags:
-    """The tasks whose remaining doubt a yes/no question about the labels `inside` would address."""
-    split = np.minimum(beliefs @ inside, beliefs @ ~inside)
-    doubt = np.sort(beliefs, axis=1)[:, :-1].sum(axis=1)
-    share = (split + TIE**2) / (doubt + TIE**2)
-    verdicts: Flags = share >= RELEVANT * share.max()
-    return verdicts
+def bearing(beliefs: Floats, sets: Flags) -> Floats:
+    """How much a yes/no question bears on a task: the mass that it splits off, against that of the runner-up label.
+
+    For one belief and many principal sets, or many beliefs and one.
+    """
+    split = np.minimum((beliefs * sets).sum(axis=-1), (beliefs * ~sets).sum(axis=-1))
+    share: Floats = (split + LEAST_MASS) / (np.sort(beliefs)[..., -2] + LEAST_MASS)
+    return share

@@ -1,14 +1,14 @@
 """Transactions on one database."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from crowdroute.db.backends import backend_for
 from crowdroute.db.transaction import Transaction
-from crowdroute.errors import CrowdrouteError, Unavailable
+from crowdroute.errors import Unavailable
 
 
 class Database:
@@ -32,28 +32,21 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str, memory: dict[Any, Any]) -> Iterator[Transaction]:
-        connection = None
         try:
-            connection = self.backend.engine.raw_connection()
-            cursor = connection.cursor()
-            cursor.execute(begin)
-            try:
-                yield Transaction(self.backend, cursor, memory)
-            except CrowdrouteError:
-                memory.clear()
-                connection.rollback()
-                raise
-            cursor.execute("COMMIT")
-        except CrowdrouteError:
-            raise
-        except BaseException as error:
-            memory.clear()
-            if connection is not None:
-                connection.invalidate()  # closing it rolls back, whatever state it is in
-            cause = getattr(error, "orig", error)
-            if self.backend.is_outage(cause) or isinstance(error, sa.exc.TimeoutError):
+            with closing(self.backend.engine.raw_connection()) as connection:
+                try:
+                    with closing(connection.cursor()) as cursor:
+                        cursor.execute(begin)
+                        yield Transaction(self.backend, cursor, memory)
+                        cursor.execute("COMMIT")
+                except BaseException:
+                    memory.clear()
+                    try:
+                        connection.rollback()
+                    except Exception:
+                        connection.invalidate()
+                    raise
+        except Exception as error:
+            if self.backend.is_outage(getattr(error, "orig", error)) or isinstance(error, sa.exc.TimeoutError):
                 raise Unavailable("The database is unavailable. Try again shortly.") from error
             raise
-        finally:
-            if connection is not None:
-                connection.close()

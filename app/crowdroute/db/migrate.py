@@ -24,11 +24,8 @@ def migrate(database: Database) -> None:
     try:
         with engine.connect() as connection:
             connection.exec_driver_sql(database.backend.begin_write("migrations"))
-            try:
-                _upgrade(connection)
-                connection.exec_driver_sql("COMMIT")
-            finally:
-                connection.invalidate()  # which rolls back whatever did not commit
+            _upgrade(connection)  # if it fails, closing the connection rolls back
+            connection.exec_driver_sql("COMMIT")
     except sa.exc.DBAPIError as error:
         where = engine.url.set(query={})  # its text hides the password, but not one given as a query
         raise Unavailable(f"Cannot open the database {where}: {error.orig}") from error

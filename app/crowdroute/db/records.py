@@ -69,7 +69,7 @@ class Ledger(Record):
     answers: int = 0  # those that count
     leases: int = 0
 
-    last_answer: int = 0
+    last_answer: int = 0  # counted from `base`
     last_assignment: int = 0
     last_turn: int = 0
     next_expiry: float | None = None  # no open lease expires before this
@@ -83,6 +83,15 @@ class Ledger(Record):
 
     sweep: Literal["all", "review"] | None = None  # the tasks that still await re-evaluation
     swept_to: int = 0
+
+    @property
+    def base(self) -> int:
+        """The project's tasks, assignments and answers are numbered from just above this."""
+        return self.pk * tables.SPAN
+
+    def span(self, after: int = 0) -> dict[str, int]:
+        """The parameters of `sql.spanned`."""
+        return {"after": max(after, self.base), "end": self.base + tables.SPAN}
 
     @property
     def tasks(self) -> int:
@@ -99,8 +108,8 @@ class Ledger(Record):
 
 @dataclass(slots=True)
 class Task(Record):
-    project: int
     number: int
+    project: int
     id: str
     priority: int = 0
     queue: str = ""

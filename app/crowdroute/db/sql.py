@@ -15,9 +15,19 @@ def matches(table: sa.Table, *columns: str) -> sa.ColumnElement[bool]:
     return sa.and_(*(table.c[name] == sa.bindparam(name) for name in columns))
 
 
+def spanned(table: sa.Table) -> sa.ColumnElement[bool]:
+    """The rows numbered above the parameter `after` and below `end`: a project's, or the rest of them."""
+    return sa.and_(table.c.number > sa.bindparam("after"), table.c.number < sa.bindparam("end"))
+
+
+def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """The column's value in a form that no index serves, which keeps the planner to another."""
+    return column.concat(constant("")) if isinstance(column.type, sa.Text) else column + constant(0)
+
+
 def constant(value: str | int) -> sa.ColumnElement[Any]:
     """A value of ours written into the statement: a planner uses a partial index only for what it can see."""
-    return sa.literal_column(repr(value))
+    return sa.literal_column(repr(value) if isinstance(value, str) else json.dumps(value))
 
 
 def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[bool]:

@@ -1,17 +1,21 @@
 """The schema.
 
 Columns hold only numbers, text and bytes, which both drivers pass through unchanged: money in millionths, time in
-Unix seconds, documents as JSON text, vectors as little-endian doubles, and labels by position. Rows are numbered
-within their project in commit order, so a number is also a safe cursor.
+Unix seconds, documents as JSON text, vectors as little-endian doubles, and labels by position.
 
-Most secondary indexes do not start with `project`. That leaves a planner without statistics one good plan for each
-query.
+Each project numbers its tasks, assignments and answers in commit order, within a range of its own that starts at
+`pk * SPAN`. So a number is a safe cursor, and no index of a large table starts with the project. One that did would
+look selective to a planner without statistics, which would then read the whole project to find one row.
 """
 
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
+
+SPAN = 2**40
+
+_ROW_KEY = BigInteger().with_variant(Integer, "sqlite")  # SQLite keys its rows by a column of this type alone
 
 metadata = sa.MetaData(
     naming_convention={
@@ -30,16 +34,16 @@ def _project() -> sa.Column[int]:
     return sa.Column("project", BigInteger, sa.ForeignKey("projects.pk"), primary_key=True)
 
 
-def _key(name: str, kind: Any = BigInteger) -> sa.Column[Any]:
+def _key(name: str, kind: Any = _ROW_KEY) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
 def _serial(name: str) -> sa.Column[int]:
-    return sa.Column(name, BigInteger().with_variant(Integer, "sqlite"), primary_key=True)  # SQLite counts only these
+    return sa.Column(name, _ROW_KEY, primary_key=True)
 
 
-def _refers(column: str, table: str) -> sa.ForeignKeyConstraint:
-    return sa.ForeignKeyConstraint(["project", column], [f"{table}.project", f"{table}.number"])
+def _task(**options: Any) -> sa.Column[int]:
+    return sa.Column("task", _ROW_KEY, sa.ForeignKey("tasks.number"), nullable=False, **options)
 
 
 def _partial(name: str, *columns: str, where: str) -> sa.Index:
@@ -120,15 +124,14 @@ workers = sa.Table(
     _required("earned", BigInteger),
     _required("created_at", Double),
     sa.Index("workers_by_id", "id", "project", unique=True),
-    sqlite_with_rowid=False,
 )
 
 # Described on `records.Task`.
 tasks = sa.Table(
     "tasks",
     metadata,
-    _project(),
     _key("number"),
+    sa.Column("project", BigInteger, sa.ForeignKey("projects.pk"), nullable=False),
     _required("id", Text),
     _required("priority", Integer),
     _required("queue", Text),
@@ -152,33 +155,29 @@ tasks = sa.Table(
     sa.CheckConstraint("(status = 'review') = (reason IS NOT NULL)", name="review_has_reason"),
     sa.CheckConstraint("offer IS NULL OR status = 'open'", name="only_open_offered"),
     sa.Index("tasks_by_id", "id", "project", unique=True),
-    sa.Index("tasks_by_status", "status", "project", "number"),
-    _partial("tasks_started", "started", "project", "number", where="started"),
+    sa.Index("tasks_by_status", "status", "number"),
+    _partial("tasks_started", "started", "number", where="started = true"),
     _partial("tasks_by_place", "queue", "project", "offer", "place", where="offer IS NOT NULL"),
     _partial("tasks_by_turn", "queue", "project", "offer", "turn", where="offer = 'started'"),
-    sqlite_with_rowid=False,
 )
 
 # Apart from `tasks`, so that an answer does not rewrite a large payload.
 contents = sa.Table(
     "contents",
     metadata,
-    _key("project"),
-    _key("task"),
+    _task(primary_key=True, autoincrement=False),
     sa.Column("data", Text),
     sa.Column("meta", Text),
     sa.Column("features", Text),
     _required("created_at", Double),
-    _refers("task", "tasks"),
 )
 
 assignments = sa.Table(
     "assignments",
     metadata,
-    _key("project"),
     _key("number"),
     _required("nonce", Text),  # in the public id, so that an id from another project matches nothing here
-    _required("task", BigInteger),
+    _task(),
     _required("worker", BigInteger),
     _required("guidelines", Integer),
     sa.Column("principal_set", Text),
@@ -188,21 +187,17 @@ assignments = sa.Table(
     sa.Column("follows", BigInteger),  # the task whose answer leased this with `next`
     _required("created_at", Double),
     _required("expires_at", Double),
-    _refers("task", "tasks"),
-    _refers("worker", "workers"),
-    sa.Index("assignments_by_task", "task", "project", "worker"),
-    _partial("assignments_open", "status", "project", "number", where="status = 'open'"),
-    _partial("assignments_open_by_worker", "worker", "project", "status", "number", where="status = 'open'"),
-    sqlite_with_rowid=False,
+    sa.Index("assignments_by_task", "task", "worker"),
+    _partial("assignments_open", "status", "number", where="status = 'open'"),
+    _partial("assignments_open_by_worker", "worker", "status", "number", where="status = 'open'"),
 )
 
 # Append-only, but for `superseded`. `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
 answers = sa.Table(
     "answers",
     metadata,
-    _key("project"),
     _key("number"),
-    _required("task", BigInteger),
+    _task(),
     _required("worker", BigInteger),
     sa.Column("assignment", BigInteger),
     _required("guidelines", Integer),
@@ -220,12 +215,9 @@ answers = sa.Table(
     _required("correctable_until", Double),
     _required("created_at", Double),
     sa.Column("meta", Text),
-    _refers("task", "tasks"),
-    _refers("worker", "workers"),
     sa.CheckConstraint("reply IS NOT NULL OR NOT (counted OR paid)", name="skips_are_free"),
-    sa.Index("answers_by_task", "task", "project", "worker"),
-    sa.Index("answers_by_worker", "worker", "project", "number"),
-    sqlite_with_rowid=False,
+    sa.Index("answers_by_task", "task", "worker"),
+    sa.Index("answers_by_worker", "worker", "number"),
 )
 
 # Replies kept for requests that carried an idempotency key.

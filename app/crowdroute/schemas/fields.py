@@ -42,7 +42,7 @@ class Page(Output, Generic[T]):
 class Paging(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,13}$")
     """The `next_cursor` of the page before."""
     limit: int = Field(100, ge=1, le=MAX_PAGE)
 

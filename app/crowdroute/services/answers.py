@@ -20,9 +20,9 @@ from crowdroute.services.setup import Worker
 
 _SOURCES = {"admin": "api", "key": "api", "worker": "worker", "inbox": "inbox"}
 
-_LEASES_OF_PAIR = sa.select(assignments).where(matches(assignments, "project", "task", "worker"))
-_ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "project", "task", "worker"), ~answers.c.superseded)
-_FOLLOWING = sa.select(assignments).where(matches(assignments, "project", "worker", "follows"), leases.IS_OPEN)
+_LEASES_OF_PAIR = sa.select(assignments).where(matches(assignments, "task", "worker"))
+_ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"), ~answers.c.superseded)
+_FOLLOWING = sa.select(assignments).where(matches(assignments, "worker", "follows"), leases.IS_OPEN)
 _CREDIT = (
     workers.update()
     .where(matches(workers, "project", "number"))
@@ -85,7 +85,7 @@ def _address(project: Project, submission: Submission, key: str | None) -> _Addr
         if cited.status == "open" or worker.repeatable:
             return _Address(task, worker, cited, cited if cited.status == "open" else None)
 
-    found = project.tx.all(_LEASES_OF_PAIR, project=project.pk, task=task.number, worker=worker.number)
+    found = project.tx.all(_LEASES_OF_PAIR, task=task.number, worker=worker.number)
     held = min((lease for lease in found if lease.status == "open"), key=_number, default=None)
     last = None if worker.repeatable else max(found, key=_number, default=None)
     return _Address(task, worker, cited or held or last, held)
@@ -107,7 +107,7 @@ def _earlier(project: Project, to: _Address) -> Row | None:
     """The answer that this one repeats or corrects. There is none while a lease is open."""
     if to.held or not to.task.replies or (to.worker.repeatable and not to.cited):
         return None
-    found = project.tx.all(_ANSWERS_OF_PAIR, project=project.pk, task=to.task.number, worker=to.worker.number)
+    found = project.tx.all(_ANSWERS_OF_PAIR, task=to.task.number, worker=to.worker.number)
     own = [answer for answer in found if to.cited and answer.assignment == to.cited.number]
     return max(own if own or to.worker.repeatable else found, key=_number, default=None)
 
@@ -161,7 +161,7 @@ def _correct(project: Project, to: _Address, submission: Submission, reply: int 
         raise Conflict("This was already answered, and an answer cannot be turned into a skip.", "skip")
     if project.now >= earlier.correctable_until:
         raise Conflict("This worker has already given a different reply, and the time to correct it has passed.")
-    project.tx.update(answers, project=project.pk, number=earlier.number, superseded=True)
+    project.tx.update(answers, number=earlier.number, superseded=True)
     if earlier.reply is None:  # a skip gave up its slot and its price, so the answer has to find both again
         to.task.replies -= 1
         to.task.offer = None
@@ -181,8 +181,7 @@ def _append(project: Project, to: _Address, submission: Submission, reply: int |
     project.ledger.last_answer += 1
     return project.tx.insert(
         answers,
-        project=project.pk,
-        number=project.ledger.last_answer,
+        number=project.ledger.base + project.ledger.last_answer,
         task=to.task.number,
         worker=to.worker.number,
         guidelines=to.cited.guidelines if to.cited else project.setup.guidelines.version,
@@ -217,7 +216,7 @@ def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Recei
 def _lease_next(project: Project, to: _Address, receipt: Receipt) -> None:
     """A retry or a correction gets the lease that the first answer got, and so reserves nothing more."""
     if receipt.outcome != "recorded" and (
-        earlier := project.tx.all(_FOLLOWING, project=project.pk, worker=to.worker.number, follows=to.task.number)
+        earlier := project.tx.all(_FOLLOWING, worker=to.worker.number, follows=to.task.number)
     ):
         receipt.next = explained(project, earlier)[0]
     else:

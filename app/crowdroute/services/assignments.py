@@ -7,17 +7,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.sql import among, constant, packed
 from crowdroute.db.tables import assignments, contents
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden
 from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Question, Rival, Why
 from crowdroute.schemas.fields import Page, from_json, from_micros
 from crowdroute.services import leases
-from crowdroute.services.project import Project, page
+from crowdroute.services.project import Project
 from crowdroute.services.setup import Guidelines
 
-_DATA = sa.select(contents.c.task, contents.c.data).where(matches(contents, "project"), among(contents.c.task, "tasks"))
+_DATA = sa.select(contents.c.task, contents.c.data).where(among(contents.c.task, "tasks"))
 
 
 def read(project: Project, id: str) -> Assignment:
@@ -25,7 +25,7 @@ def read(project: Project, id: str) -> Assignment:
 
 
 def search(project: Project, query: AssignmentQuery) -> Page[Assignment]:
-    found = sa.select(assignments).where(assignments.c.project == project.pk)
+    found = sa.select(assignments)
     if query.status != "any":
         found = found.where(assignments.c.status == constant(query.status))
     if (worker := project.worker_named(query.worker)) is not None:
@@ -34,7 +34,7 @@ def search(project: Project, query: AssignmentQuery) -> Page[Assignment]:
         if not project.caller.is_staff:
             raise Forbidden("A worker's token cannot name tasks.", "task")
         found = found.where(assignments.c.task == project.task(query.task, "task").number)
-    rows, cursor = page(project.tx, found, assignments.c.number, query)
+    rows, cursor = project.page(found, assignments, query)
     return Page(items=explained(project, rows), next_cursor=cursor)
 
 
@@ -61,7 +61,7 @@ def hand_back(project: Project, id: str) -> Assignment:
 
 def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[Assignment]:
     ids = {task.number: task.id for task in tasks}
-    data = dict(project.tx.tuples(_DATA, project=project.pk, tasks=packed(ids)))
+    data = dict(project.tx.tuples(_DATA, tasks=packed(ids)))
     questions = {asked: _question(project, *asked) for asked in {(row.guidelines, row.principal_set) for row in rows}}
     return [
         Assignment(

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from crowdroute.core.arrays import Floats
 from crowdroute.core.model import Reply
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, matches, packed
+from crowdroute.db.sql import among, packed
 from crowdroute.db.tables import answers
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Setup
@@ -18,7 +18,7 @@ OUTDATED = -1  # a model version that no project has
 COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded)
 _EVIDENCE = (
     sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
-    .where(matches(answers, "project"), among(answers.c.task, "tasks"), COUNTED)
+    .where(among(answers.c.task, "tasks"), COUNTED)
     .order_by(answers.c.task, answers.c.number)
 )
 
@@ -79,7 +79,7 @@ def refresh(project: Project, tasks: Sequence[Task]) -> None:
     outdated = [task for task in tasks if task.evidence and _is_outdated(project, task)]
     if outdated:
         replies: dict[int, list[Reply]] = {task.number: [] for task in outdated}
-        for task_number, *answer in project.tx.tuples(_EVIDENCE, project=project.pk, tasks=packed(replies)):
+        for task_number, *answer in project.tx.tuples(_EVIDENCE, tasks=packed(replies)):
             replies[task_number].append(project.setup.reply(*answer))
         for task in outdated:
             store(project, task, project.setup.model.blank(), replies[task.number])

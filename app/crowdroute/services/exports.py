@@ -8,13 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import constant, matches
-from crowdroute.db.tables import answers, tasks
+from crowdroute.db.sql import constant, spanned
+from crowdroute.db.tables import SPAN, answers, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.answers import AnswerQuery, AnswerView
 from crowdroute.schemas.fields import Page, from_json, from_micros, to_json
 from crowdroute.services import beliefs
-from crowdroute.services.project import Project, page
+from crowdroute.services.project import Project
 from crowdroute.services.service import Service
 from crowdroute.services.setup import Setup
 
@@ -26,29 +26,27 @@ ANSWER_COLUMNS = ("task", "worker", "label", "yes", "principal_set", "counted", 
 Rows = list[tuple[Any, ...]]
 Reader = Callable[[Project, int], tuple[Rows, int]]  # the rows after a number, and the last number among them
 
-_TASK_ID = sa.select(tasks.c.id).where(tasks.c.project == answers.c.project, tasks.c.number == answers.c.task)
+_TASK_ID = sa.select(tasks.c.id).where(tasks.c.number == answers.c.task)
 _ANSWERS = sa.select(answers, _TASK_ID.scalar_subquery().label("task_id"))
 
 
 def _after(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
-    query = query.where(matches(table, "project"), table.c.number > sa.bindparam("after"))
+    query = query.where(spanned(table))
     return query.order_by(table.c.number).limit(constant(PAGE))
 
 
 _RESULTS = _after(Task.select(), tasks)
 _STANDING_ANSWERS = _after(_ANSWERS.where(answers.c.reply.is_not(None)), answers)
-_CORRECTION = sa.select(answers.c.supersedes).where(
-    matches(answers, "project"), answers.c.number > sa.bindparam("after"), answers.c.supersedes.is_not(None)
-)
+_CORRECTION = sa.select(answers.c.supersedes).where(spanned(answers), answers.c.supersedes.is_not(None))
 
 
 def search_answers(project: Project, query: AnswerQuery) -> Page[AnswerView]:
-    found = _ANSWERS.where(answers.c.project == project.pk)
+    found = _ANSWERS
     if query.task is not None:
         found = found.where(answers.c.task == project.task(query.task, "task").number)
     if (worker := project.worker_named(query.worker)) is not None:
         found = found.where(answers.c.worker == worker)
-    rows, cursor = page(project.tx, found, answers.c.number, query)
+    rows, cursor = project.page(found, answers, query)
     return Page(items=[_answer_view(project.setup, row) for row in rows], next_cursor=cursor)
 
 
@@ -58,7 +56,7 @@ def results(service: Service, project_id: str) -> AsyncIterator[Rows]:
 
 async def standing_answers(service: Service, project_id: str) -> AsyncIterator[Rows]:
     """Every answer but skips and corrected slips, as they stood when the export began."""
-    last = await service.read(project_id, lambda project: project.ledger.last_answer)
+    last = await service.read(project_id, lambda project: project.ledger.base + project.ledger.last_answer)
     async for rows in _pages(service, project_id, partial(_answers, last)):
         yield rows
 
@@ -74,7 +72,7 @@ async def _pages(service: Service, project_id: str, reader: Reader) -> AsyncIter
 
 
 def _results(project: Project, after: int) -> tuple[Rows, int]:
-    found = project.tx.records(Task, _RESULTS, project=project.pk, after=after)
+    found = project.tx.records(Task, _RESULTS, **project.ledger.span(after))
     rows = [
         (task.id, *beliefs.result_of(project.setup, task), task.status, task.reason, task.truth_source, task.answers)
         for task in found
@@ -84,8 +82,8 @@ def _results(project: Project, after: int) -> tuple[Rows, int]:
 
 def _answers(last: int, project: Project, after: int) -> tuple[Rows, int]:
     setup = project.setup
-    found = [row for row in project.tx.all(_STANDING_ANSWERS, project=project.pk, after=after) if row.number <= last]
-    corrected_since = {number for (number,) in project.tx.tuples(_CORRECTION, project=project.pk, after=last)}
+    found = [row for row in project.tx.all(_STANDING_ANSWERS, **project.ledger.span(after)) if row.number <= last]
+    corrected_since = {number for (number,) in project.tx.tuples(_CORRECTION, **project.ledger.span(last))}
     rows = [
         (
             row.task_id,
@@ -116,7 +114,7 @@ def _answer_view(setup: Setup, row: Row) -> AnswerView:
     return AnswerView(
         **row._asdict()
         | {
-            "id": row.number,
+            "id": row.number % SPAN,
             "task": row.task_id,
             "worker": setup.workers[row.worker].id,
             "label": label,

@@ -19,10 +19,12 @@ KEPT_SECONDS = 7 * 86_400  # longer than webhook senders go on retrying
 _PRUNED_AT_ONCE = 1000
 
 _RECALL = sa.select(requests.c.fingerprint, requests.c.reply).where(matches(requests, "project", "key"))
-_OLD = sa.select(requests.c.project, requests.c.key).where(requests.c.created_at < sa.bindparam("before"))
-_PRUNE = requests.delete().where(
-    sa.tuple_(requests.c.project, requests.c.key).in_(_OLD.limit(constant(_PRUNED_AT_ONCE)))
+_OLDEST = (
+    sa.select(requests.c.created_at)
+    .where(requests.c.created_at < sa.bindparam("before"))
+    .order_by(requests.c.created_at)
 )
+_PRUNE = requests.delete().where(requests.c.created_at.in_(_OLDEST.limit(constant(_PRUNED_AT_ONCE))))
 
 
 def recall(project: Project, key: str | None, request: BaseModel, kind: type[M]) -> M | None:
@@ -48,7 +50,7 @@ def remember(project: Project, key: str | None, request: BaseModel, reply: BaseM
 
 def prune(tx: Transaction, now: float) -> bool:
     """Returns whether there may be more."""
-    return tx.run(_PRUNE, before=now - KEPT_SECONDS) == _PRUNED_AT_ONCE
+    return tx.run(_PRUNE, before=now - KEPT_SECONDS) >= _PRUNED_AT_ONCE
 
 
 def _scoped(project: Project, key: str, request: BaseModel) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed
-from crowdroute.db.tables import assignments
+from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
+from crowdroute.db.tables import SPAN, assignments
 from crowdroute.db.transaction import Row
 from crowdroute.errors import NotFound
 from crowdroute.schemas.assignments import AssignmentStatus
@@ -20,21 +20,21 @@ from crowdroute.services.setup import Worker
 
 IS_OPEN = assignments.c.status == constant("open")
 
-_BY_NUMBER = sa.select(assignments).where(matches(assignments, "project", "number"))
-_OPEN = sa.select(assignments).where(matches(assignments, "project"), IS_OPEN)
+_BY_NUMBER = sa.select(assignments).where(matches(assignments, "number"))
+_OPEN = sa.select(assignments).where(spanned(assignments), IS_OPEN)
 _DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
-_ON_TASKS = _OPEN.where(among(assignments.c.task, "tasks"))
+_ON_TASKS = sa.select(assignments).where(among(assignments.c.task, "tasks"), unindexed(assignments.c.status) == "open")
 _NEXT_EXPIRY = _OPEN.with_only_columns(sa.func.min(assignments.c.expires_at))
 
 
 def public_id(lease: Row) -> str:
-    return f"{lease.number}-{lease.nonce}"
+    return f"{lease.number % SPAN}-{lease.nonce}"
 
 
 def find(project: Project, id: str, *field: str | int) -> Row:
     """To a worker's token, another worker's assignment does not exist."""
-    if parts := re.fullmatch(r"([0-9]{1,18})-\w+", id):
-        lease = project.tx.first(_BY_NUMBER, project=project.pk, number=int(parts[1]))
+    if parts := re.fullmatch(r"([0-9]{1,12})-\w+", id):
+        lease = project.tx.first(_BY_NUMBER, number=project.ledger.base + int(parts[1]))
         if lease and public_id(lease) == id and project.caller.worker in (None, lease.worker):
             return lease
     raise NotFound(f"This project has no assignment {id!r}.", *field)
@@ -50,8 +50,7 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any], fol
     task.started = True
     return project.tx.insert(
         assignments,
-        project=project.pk,
-        number=ledger.last_assignment,
+        number=ledger.base + ledger.last_assignment,
         nonce=secrets.token_hex(4),
         task=task.number,
         worker=worker.number,
@@ -67,7 +66,7 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any], fol
 
 
 def prolong(project: Project, lease: Row, until: float) -> None:
-    project.tx.update(assignments, project=project.pk, number=lease.number, expires_at=_watch(project, until))
+    project.tx.update(assignments, number=lease.number, expires_at=_watch(project, until))
 
 
 def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], status: AssignmentStatus) -> None:
@@ -78,7 +77,7 @@ def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], statu
             project.ledger.reserved -= lease.price
             tasks[lease.task].let_go(lease.worker)
             tasks[lease.task].offer = None  # so that it takes a new turn, and this worker's search meets it again
-    rows = ({"project": project.pk, "number": lease.number, "status": status} for lease in leases)
+    rows = ({"number": lease.number, "status": status} for lease in leases)
     project.tx.update_many(assignments, rows)
 
 
@@ -91,7 +90,7 @@ def release(project: Project, leases: Sequence[Row], status: AssignmentStatus) -
 def cancel(project: Project, tasks: Sequence[Task]) -> None:
     """End every lease on these tasks. The caller settles them."""
     if held := {task.number: task for task in tasks if task.holders}:
-        close(project, project.tx.all(_ON_TASKS, project=project.pk, tasks=packed(held)), held, "cancelled")
+        close(project, project.tx.all(_ON_TASKS, tasks=packed(held)), held, "cancelled")
 
 
 def expiry_due(project: Project) -> bool:
@@ -100,9 +99,9 @@ def expiry_due(project: Project) -> bool:
 
 def expire(project: Project) -> None:
     """Runs ahead of any use case that would otherwise see an overdue lease, so none waits for a background job."""
-    if overdue := project.tx.all(_DUE, project=project.pk, now=project.now):
+    if overdue := project.tx.all(_DUE, now=project.now, **project.ledger.span()):
         release(project, overdue, "expired")
-    [(project.ledger.next_expiry,)] = project.tx.tuples(_NEXT_EXPIRY, project=project.pk)
+    [(project.ledger.next_expiry,)] = project.tx.tuples(_NEXT_EXPIRY, **project.ledger.span())
 
 
 def _watch(project: Project, expiry: float) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, assignments, tasks
 from crowdroute.services.leases import IS_OPEN
 from crowdroute.services.project import Project
@@ -27,18 +27,15 @@ class _Bookmark(NamedTuple):
     turn: int
 
 
-def _of_task(table: sa.Table) -> sa.ColumnElement[bool]:
-    return sa.and_(table.c.project == tasks.c.project, table.c.task == tasks.c.number, matches(table, "worker"))
-
-
-def _never(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    # Not `NOT EXISTS`, which Postgres may turn into a join that reads all of a worker's history.
-    found = sa.select(constant(1)).where(_of_task(table), *conditions).correlate(tasks).limit(constant(1))
-    return found.scalar_subquery().is_(None)
-
-
 _REPEATABLE = sa.bindparam("repeatable", type_=sa.Boolean)
-_UNUSED = _never(answers, ~answers.c.superseded, sa.or_(~_REPEATABLE, answers.c.reply.is_(None)))
+_UNUSED = (  # not `NOT EXISTS`, which Postgres may turn into a join that reads all of a worker's history
+    sa.select(constant(1))
+    .where(answers.c.task == tasks.c.number, matches(answers, "worker"), ~answers.c.superseded)
+    .where(sa.or_(~_REPEATABLE, answers.c.reply.is_(None)))
+    .limit(constant(1))
+    .scalar_subquery()
+    .is_(None)
+)
 _UNSEEN = sa.and_(_UNUSED, sa.or_(_REPEATABLE, tasks.c.holders.not_like(sa.bindparam("holding"))))
 
 
@@ -47,16 +44,15 @@ def _offered(offer: str, *conditions: sa.ColumnElement[bool], order: sa.ColumnEl
     return sa.select(query.order_by(order).limit(sa.bindparam(limit)).subquery())
 
 
-_place, _sorted_place = tasks.c.place, tasks.c.place + constant(0)  # the second keeps the planner to the turn index
 _SEARCH = sa.union_all(
-    _offered("fresh", order=_place, limit="wanted"),
-    _offered("started", _place >= sa.bindparam("place"), _UNSEEN, order=_place, limit="window"),
+    _offered("fresh", order=tasks.c.place, limit="wanted"),
+    _offered("started", tasks.c.place >= sa.bindparam("place"), _UNSEEN, order=tasks.c.place, limit="window"),
     _offered(
         "started",
         tasks.c.turn > sa.bindparam("turn"),
-        _sorted_place < sa.bindparam("place"),
+        unindexed(tasks.c.place) < sa.bindparam("place"),
         _UNSEEN,
-        order=_sorted_place,
+        order=unindexed(tasks.c.place),
         limit="window",
     ),
 )
@@ -66,11 +62,11 @@ _CANDIDATES = (
 
 _IN_QUEUES = sa.select(tasks.c.number).where(among(tasks.c.queue, "queues")).limit(constant(1))
 _ANY_OFFERED = _IN_QUEUES.where(matches(tasks, "project"), tasks.c.offer.is_not(None))
-_LEASED_TASKS = sa.select(assignments.c.task).where(matches(assignments, "project"), IS_OPEN)
+_LEASED_TASKS = sa.select(assignments.c.task).where(spanned(assignments), IS_OPEN)
 _LEASED = (
     sa.select(_UNUSED.label("unused"))
-    .where(matches(tasks, "project"), tasks.c.number.in_(_LEASED_TASKS))
-    .where(tasks.c.status.concat(constant("")) == constant("open"), among(tasks.c.queue.concat(constant("")), "queues"))
+    .where(tasks.c.number.in_(_LEASED_TASKS))
+    .where(unindexed(tasks.c.status) == constant("open"), among(unindexed(tasks.c.queue), "queues"))
     .distinct()
 )
 
@@ -88,7 +84,7 @@ def examine(project: Project, worker: Worker, ids: list[str]) -> dict[str, tuple
 
 def open_tasks_unused(project: Project, worker: Worker) -> set[bool]:
     """After an empty search: whether the worker may yet be asked, for each kind of open task in their queues."""
-    parameters = _parameters(project, worker) | {"queues": packed(worker.queues)}
+    parameters = _parameters(project, worker) | project.ledger.span() | {"queues": packed(worker.queues)}
     kinds = {bool(unused) for (unused,) in project.tx.tuples(_LEASED, **parameters)}
     return kinds or {False for _ in project.tx.tuples(_ANY_OFFERED, **parameters)}
 

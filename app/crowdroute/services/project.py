@@ -20,9 +20,9 @@ T = TypeVar("T")
 Role = Literal["admin", "key", "worker", "inbox"]
 
 _TASK_BY_ID = Task.select().where(matches(tasks, "project", "id"))
-_TASK_BY_NUMBER = Task.select().where(matches(tasks, "project", "number"))
+_TASK_BY_NUMBER = Task.select().where(matches(tasks, "number"))
 _TASKS_BY_ID = Task.select().where(matches(tasks, "project"), among(tasks.c.id, "ids"))
-_TASKS_BY_NUMBER = Task.select().where(matches(tasks, "project"), among(tasks.c.number, "numbers"))
+_TASKS_BY_NUMBER = Task.select().where(among(tasks.c.number, "numbers"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,14 +71,14 @@ class Project:
         raise unknown_task(id, *field)
 
     def task_numbered(self, number: int) -> Task:
-        return self.tx.records(Task, _TASK_BY_NUMBER, project=self.pk, number=number)[0]
+        return self.tx.records(Task, _TASK_BY_NUMBER, number=number)[0]
 
     def tasks(self, ids: Iterable[str]) -> dict[str, Task]:
         """Those that exist."""
         return {task.id: task for task in self.tx.records(Task, _TASKS_BY_ID, project=self.pk, ids=packed(ids))}
 
     def tasks_numbered(self, numbers: Iterable[int]) -> dict[int, Task]:
-        found = self.tx.records(Task, _TASKS_BY_NUMBER, project=self.pk, numbers=packed(numbers))
+        found = self.tx.records(Task, _TASKS_BY_NUMBER, numbers=packed(numbers))
         return {task.number: task for task in found}
 
     def worker_named(self, id: str | None) -> int | None:
@@ -88,13 +88,20 @@ class Project:
             raise Forbidden("A worker's token reaches only their own work.", "worker")
         return own if id is None else self.setup.worker(id, "worker").number
 
+    def page(self, query: sa.Select[Any], table: sa.Table, paging: Paging) -> tuple[list[Row], str | None]:
+        """One page of this project's tasks, assignments or answers."""
+        return page(
+            self.tx, query.where(table.c.number < self.ledger.span()["end"]), table.c.number, paging, self.ledger.base
+        )
 
-def page(tx: Transaction, query: sa.Select[Any], key: sa.Column[Any], paging: Paging) -> tuple[list[Row], str | None]:
+
+def page(
+    tx: Transaction, query: sa.Select[Any], key: sa.Column[Any], paging: Paging, base: int = 0
+) -> tuple[list[Row], str | None]:
     """One page of `query` in the order of `key`, which it must select, and the cursor of the next."""
-    if paging.cursor is not None:
-        query = query.where(key > int(paging.cursor))
+    query = query.where(key > base + int(paging.cursor or -1))
     rows = tx.all(query.order_by(key).limit(constant(paging.limit + 1)))
-    cursor = str(getattr(rows[paging.limit - 1], key.name)) if len(rows) > paging.limit else None
+    cursor = str(getattr(rows[paging.limit - 1], key.name) - base) if len(rows) > paging.limit else None
     return rows[: paging.limit], cursor
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from crowdroute.db.records import Ledger
-from crowdroute.db.sql import among, matches, packed
+from crowdroute.db.sql import among, matches, packed, unindexed
 from crowdroute.db.tables import answers, fits, projects
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.services import beliefs, sweeps
@@ -27,8 +27,8 @@ _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
 _DROP = fits.delete().where(matches(fits, "project"))
 _MISSED = (
     sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set, answers.c.supersedes)
-    .where(matches(answers, "project"), among(answers.c.task, "tasks"), beliefs.COUNTED)
-    .where(answers.c.number + sa.literal_column("0") > sa.bindparam("after"))  # keeps the planner to the task index
+    .where(among(answers.c.task, "tasks"), beliefs.COUNTED)
+    .where(unindexed(answers.c.number) > sa.bindparam("after"))
     .order_by(answers.c.task, answers.c.number)
 )
 
@@ -79,9 +79,7 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
         return None
     batch = sweeps.started_tasks(project, after) if project.setup.learns else []
     missed: dict[int, list[Row]] = defaultdict(list)
-    for row in project.tx.all(
-        _MISSED, project=project.pk, tasks=packed(t.number for t in batch), after=refit.last_answer
-    ):
+    for row in project.tx.all(_MISSED, tasks=packed(t.number for t in batch), after=refit.last_answer):
         missed[row.task].append(row)
     for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
         fitted = at < len(refit.tasks) and refit.tasks[at] == task.number

@@ -88,7 +88,8 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[tuple
     gains = setup.model.channels.gains(stack, np.array([worker.number])).tolist()
     first = [task.started for task in found]
     if worker.principal_set:
-        first = (routing.relevant(stack, setup.mask(worker.principal_set)) & np.array(first, dtype=bool)).tolist()
+        relevant = routing.bearing(stack, setup.mask(worker.principal_set)) >= routing.RELEVANT
+        first = np.logical_and(first, relevant).tolist()
     confidences = stack.max(axis=1).tolist()
     order = sorted(range(len(found)), key=lambda i: (-found[i].priority, not first[i], -gains[i], found[i].place))
     return [(found[i], gains[i], confidences[i]) for i in order]
@@ -126,7 +127,7 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
 def _choose(project: Project, belief: Floats, numbers: Ints) -> tuple[Worker, dict[str, Any]]:
     setup = project.setup
     gains = setup.model.channels.gains(belief, numbers)
-    merits = routing.merits(gains, setup.prices[numbers])
+    merits = routing.merits(gains, setup.prices[numbers], belief, setup.declared.sets[numbers])
     chosen = routing.best(merits, project.rng)
     rivals = [i for i in routing.leaders(merits, RUNNERS_UP + 1) if i != chosen][:RUNNERS_UP]
     why = {"mode": "push", "confidence": float(belief.max()), "gain": float(gains[chosen]), "considered": len(numbers)}

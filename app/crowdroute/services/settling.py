@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from crowdroute.core import stopping
 from crowdroute.core.arrays import Flags
 from crowdroute.db.records import Status, Task
-from crowdroute.db.sql import among, matches, packed
-from crowdroute.db.tables import answers
+from crowdroute.db.sql import among, packed
+from crowdroute.db.tables import SPAN, answers
 from crowdroute.schemas.tasks import ReviewReason
 from crowdroute.services import beliefs
 from crowdroute.services.project import Project
@@ -18,7 +18,7 @@ _PLACES_A_PRIORITY = 2**42
 
 _REPLIES = (
     sa.select(answers.c.task, answers.c.worker, answers.c.reply.is_(None).label("skipped"))
-    .where(matches(answers, "project"), among(answers.c.task, "tasks"), ~answers.c.superseded)
+    .where(among(answers.c.task, "tasks"), ~answers.c.superseded)
     .distinct()
 )
 
@@ -52,7 +52,7 @@ def put_on_offer(project: Project, task: Task) -> None:
         project.ledger.last_turn += 1
         task.turn = project.ledger.last_turn
     task.offer = "started" if task.started else "fresh"
-    task.place = -task.priority * _PLACES_A_PRIORITY + (task.turn if task.started else task.number)
+    task.place = -task.priority * _PLACES_A_PRIORITY + (task.turn if task.started else task.number % SPAN)
 
 
 def unused_workers(project: Project, tasks: Sequence[Task]) -> list[Flags]:
@@ -60,7 +60,7 @@ def unused_workers(project: Project, tasks: Sequence[Task]) -> list[Flags]:
     setup = project.setup
     used = defaultdict(list)
     if replied := [task.number for task in tasks if task.replies]:
-        for task, worker, skipped in project.tx.tuples(_REPLIES, project=project.pk, tasks=packed(replied)):
+        for task, worker, skipped in project.tx.tuples(_REPLIES, tasks=packed(replied)):
             if skipped or not setup.workers[worker].repeatable:
                 used[task].append(worker)
     return [setup.members(task.queue) & ~setup.these_workers(used[task.number]) for task in tasks]

@@ -106,6 +106,9 @@ class Setup:
             raise NotFound(f"This project has no worker {id!r}.", *field)
         return self._by_id[id]
 
+    def known_workers(self, ids: Iterable[str]) -> list[Worker]:
+        return [self._by_id[id] for id in ids if id in self._by_id]
+
     def names(self, principal_set: str | None) -> list[str] | None:
         return [self.labels[position] for position in json.loads(principal_set)] if principal_set else None
 

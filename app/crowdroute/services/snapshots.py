@@ -8,24 +8,26 @@ import sqlalchemy as sa
 from crowdroute.core import learning
 from crowdroute.core.arrays import Floats, Ints
 from crowdroute.db.database import Database
-from crowdroute.db.sql import constant, matches
+from crowdroute.db.records import Ledger
+from crowdroute.db.sql import constant, spanned
 from crowdroute.db.tables import answers, tasks
 from crowdroute.db.transaction import Transaction
 from crowdroute.services import beliefs
 from crowdroute.services.service import load_ledger
 from crowdroute.services.setup import Setup
+from crowdroute.services.sweeps import STARTED
 
 PAGE = 50_000
 
 _ANSWERS = (
     sa.select(answers.c.number, answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
-    .where(matches(answers, "project"), answers.c.number > sa.bindparam("after"), beliefs.COUNTED)
+    .where(spanned(answers), beliefs.COUNTED)
     .order_by(answers.c.number)
     .limit(constant(PAGE))
 )
 _GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.truth_source, tasks.c.prior).where(
-    matches(tasks, "project"),
-    tasks.c.started == sa.true(),
+    spanned(tasks),
+    STARTED,
     tasks.c.answers > constant(0),
     sa.or_(tasks.c.truth.is_not(None), tasks.c.prior.is_not(None)),
 )
@@ -44,15 +46,15 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     with database.reading() as tx:
         ledger = load_ledger(tx, project_id)
         setup = Setup(tx, ledger)
-        numbers, snapshot = _load(tx, ledger.pk, setup)
+        numbers, snapshot = _load(tx, ledger, setup)
     fit, evidence = learning.fit(snapshot, setup.declared)
-    return Refit(ledger.changes, ledger.last_answer, fit.to_bytes(), numbers, evidence)
+    return Refit(ledger.changes, ledger.base + ledger.last_answer, fit.to_bytes(), numbers, evidence)
 
 
-def _load(tx: Transaction, project: int, setup: Setup) -> tuple[Ints, learning.Answers]:
+def _load(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, learning.Answers]:
     questions: dict[str | None, int] = {None: -1}
     pages, after = [np.empty((0, 4), dtype=np.int64)], 0
-    while rows := tx.tuples(_ANSWERS, project=project, after=after):
+    while rows := tx.tuples(_ANSWERS, **ledger.span(after)):
         coded = [(*row[1:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows]
         pages.append(np.array(coded, dtype=np.int64))
         after = rows[-1][0]
@@ -61,7 +63,7 @@ def _load(tx: Transaction, project: int, setup: Setup) -> tuple[Ints, learning.A
     sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))
 
     truth, audited, priors = np.full(len(numbers), -1), np.zeros(len(numbers), dtype=bool), {}
-    for given in tx.all(_GIVEN, project=project):
+    for given in tx.all(_GIVEN, **ledger.span()):
         at = int(numbers.searchsorted(given.number))
         if given.truth is not None:
             truth[at], audited[at] = given.truth, given.truth_source == "audit"

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-import sqlalchemy as sa
-
 from crowdroute.db.records import Task
-from crowdroute.db.sql import constant, matches
+from crowdroute.db.sql import constant, spanned
 from crowdroute.db.tables import tasks
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
@@ -13,14 +11,11 @@ from crowdroute.services.settling import settle
 
 BATCH = 200  # about ten milliseconds, which is how long an answer may wait behind one
 
-_FROM = (
-    Task.select()
-    .where(matches(tasks, "project"), tasks.c.number > sa.bindparam("after"))
-    .order_by(tasks.c.number)
-    .limit(constant(BATCH))
-)
+STARTED = tasks.c.started == constant(True)
+
+_FROM = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(BATCH))
 _NEXT = {
-    "all": _FROM.where(tasks.c.started == sa.true()),  # nothing can change the status of the rest
+    "all": _FROM.where(STARTED),  # nothing can change the status of the rest
     "review": _FROM.where(tasks.c.status == constant("review")),
 }
 
@@ -38,14 +33,14 @@ async def finish(service: Service, project_id: str) -> None:
 
 
 def started_tasks(project: Project, after: int) -> list[Task]:
-    return project.tx.records(Task, _NEXT["all"], project=project.pk, after=after)
+    return project.tx.records(Task, _NEXT["all"], **project.ledger.span(after))
 
 
 def _step(project: Project) -> bool:
     """Returns whether there is more to do."""
     ledger = project.ledger
     if ledger.sweep:
-        batch = project.tx.records(Task, _NEXT[ledger.sweep], project=project.pk, after=ledger.swept_to)
+        batch = project.tx.records(Task, _NEXT[ledger.sweep], **ledger.span(ledger.swept_to))
         settle(project, batch)
         if len(batch) == BATCH:
             ledger.swept_to = batch[-1].number

@@ -7,14 +7,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed
+from crowdroute.db.sql import among, constant, packed, unindexed
 from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
 from crowdroute.services import beliefs, leases
-from crowdroute.services.project import Project, first_of_each, page, unknown_task
+from crowdroute.services.project import Project, first_of_each, unknown_task
 from crowdroute.services.settling import move, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
 
@@ -22,7 +22,7 @@ LEAST_PRIOR = 1e-9  # a prior of zero could never be outweighed, however many wo
 PRIOR_ROUNDING = 0.02  # how far from 1 a sum of rounded probabilities may be
 
 _DOCUMENTS = ("data", "meta", "features")
-_CONTENTS = sa.select(contents).where(matches(contents, "project"), among(contents.c.task, "tasks"))
+_CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
 
 
 def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
@@ -31,12 +31,12 @@ def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
     new, new_contents, changed, changed_contents = [], [], [], []
     for index, item in first_of_each(items, "id"):
         if task := known.get(item.id):
-            edits = _content_edits(project, item, stored[task.number])
+            edits = _content_edits(item, stored[task.number])
             changed_contents += edits
             if _apply(project, task, item, index) or edits:
                 changed.append(task)
         else:
-            task = Task(project.pk, project.ledger.tasks + 1, item.id)
+            task = Task(project.ledger.base + project.ledger.tasks + 1, project.pk, item.id)
             project.ledger.open += 1
             _apply(project, task, item, index)
             if task.truth is not None and task.status == "open":
@@ -45,7 +45,7 @@ def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
                 put_on_offer(project, task)
             new.append(task.values())
             documents = {name: to_json(getattr(item, name)) for name in _DOCUMENTS}
-            new_contents.append({"project": project.pk, "task": task.number, "created_at": project.now, **documents})
+            new_contents.append({"task": task.number, "created_at": project.now, **documents})
     project.tx.insert_many(tasks, new)
     project.tx.insert_many(contents, new_contents)
     _save(project, changed, changed_contents)
@@ -55,7 +55,7 @@ def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
 def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
-    _save(project, [task], _content_edits(project, fields, _contents(project, [task])[task.number]))
+    _save(project, [task], _content_edits(fields, _contents(project, [task])[task.number]))
     return _views(project, [task])[0]
 
 
@@ -83,14 +83,14 @@ def read(project: Project, id: str) -> TaskView:
 
 
 def search(project: Project, query: TaskQuery) -> Page[TaskView]:
-    found = Task.select().where(tasks.c.project == project.pk)
+    found = Task.select()
     if status := query.status or (query.reason and "review"):
         found = found.where(tasks.c.status == constant(status))
     if query.reason:
         found = found.where(tasks.c.reason == query.reason)
     if query.queue:
-        found = found.where(tasks.c.queue == query.queue)
-    rows, cursor = page(project.tx, found, tasks.c.number, query)
+        found = found.where(unindexed(tasks.c.queue) == query.queue)
+    rows, cursor = project.page(found, tasks, query)
     return Page(items=_views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
 
 
@@ -128,14 +128,14 @@ def _views(project: Project, found: Sequence[Task]) -> list[TaskView]:
 
 
 def _contents(project: Project, found: Sequence[Task]) -> dict[int, Row]:
-    rows = project.tx.all(_CONTENTS, project=project.pk, tasks=packed(task.number for task in found))
+    rows = project.tx.all(_CONTENTS, tasks=packed(task.number for task in found))
     return {row.task: row for row in rows}
 
 
-def _content_edits(project: Project, fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
+def _content_edits(fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
     given = {name: to_json(getattr(fields, name)) for name in _DOCUMENTS if name in fields.model_fields_set}
     edits = {name: text for name, text in given.items() if text != getattr(stored, name)}
-    return [{"project": project.pk, "task": stored.task, **edits}] if edits else []
+    return [{"task": stored.task, **edits}] if edits else []
 
 
 def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:

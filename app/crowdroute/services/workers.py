@@ -14,16 +14,16 @@ from crowdroute.schemas.fields import Counts, Page, Paging, from_micros, to_json
 from crowdroute.schemas.workers import Earnings, EarningsQuery, WorkerChange, WorkerUpload, WorkerView
 from crowdroute.services import sweeps
 from crowdroute.services.project import Project, first_of_each, page
-from crowdroute.services.setup import Setup
+from crowdroute.services.setup import Setup, Worker
 
-_BY_ID = sa.select(workers).where(matches(workers, "project"), among(workers.c.id, "ids"))
+_BY_NUMBER = sa.select(workers).where(matches(workers, "project"), among(workers.c.number, "numbers"))
 _ALL = sa.select(workers).where(matches(workers, "project"))
 
 _AFFECT_TASKS = {"quality", "principal_set", "repeatable", "queues"}
 
 
 def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
-    known = {row.id: row for row in _rows(project, [item.id for item in items])}
+    known = {row.id: row for row in _rows(project, project.setup.known_workers(item.id for item in items))}
     new: list[dict[str, Any]] = []
     edits: list[dict[str, Any]] = []
     for index, item in first_of_each(items, "id"):
@@ -39,13 +39,13 @@ def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
 
 
 def change(project: Project, id: str, fields: WorkerChange) -> WorkerView:
-    [row] = _rows(project, [project.setup.worker(id).id])
+    [row] = _rows(project, [project.setup.worker(id)])
     _save(project, [], _edits(project, row, fields))
     return read(project, id)
 
 
 def read(project: Project, id: str) -> WorkerView:
-    [row] = _rows(project, [project.setup.worker(id).id])
+    [row] = _rows(project, [project.setup.worker(id)])
     return _view(project.setup, row)
 
 
@@ -68,8 +68,8 @@ def earnings(project: Project, query: EarningsQuery) -> Page[Earnings]:
     return Page(items=items, next_cursor=cursor)
 
 
-def _rows(project: Project, ids: list[str]) -> list[Row]:
-    return project.tx.all(_BY_ID, project=project.pk, ids=packed(ids))
+def _rows(project: Project, known: list[Worker]) -> list[Row]:
+    return project.tx.all(_BY_NUMBER, project=project.pk, numbers=packed(worker.number for worker in known))
 
 
 def _columns(setup: Setup, fields: WorkerChange, *at: int) -> dict[str, Any]:

@@ -1,0 +1,139 @@
+"""What each credential reaches."""
+
+import base64
+import hashlib
+import hmac
+import json
+import re
+import time
+
+import sqlalchemy as sa
+
+from crowdroute.db import tables
+from crowdroute.db.database import Database
+from tests.support.service import fields_at_fault, in_thread
+
+WORKERS_OWN = {"lease", "answer", "list_earnings", "list_assignments", "read_assignment"}
+WORKERS_OWN |= {"extend_assignment", "hand_back_assignment"}
+
+
+def test_every_route_turns_away_whom_it_should(api):
+    project, other = api.project(), api.project()
+    callers = {
+        "stranger": "guess",
+        "key": project.post("/keys")["token"],
+        "worker": project.as_worker("w0").token,
+        "neighbour": other.post("/keys")["token"],
+    }
+    for path, operations in api.get("/openapi.json")["paths"].items():
+        if path == "/healthz" or path.startswith("/v1/inboxes"):
+            continue
+        url = re.sub(r"{\w+}", "999999", path.replace("{project}", project.id))
+        for method, operation in operations.items():
+            statuses = {
+                caller: api.http.request(method, url, headers={"Authorization": f"Bearer {token}"}).status_code
+                for caller, token in callers.items()
+            }
+            admins_alone = path == "/v1/projects" or "/keys" in path or "/inboxes" in path
+            assert api.http.request(method, url).status_code == statuses["stranger"] == 401, path
+            assert statuses["neighbour"] == 403, path
+            assert (statuses["key"] == 403) == admins_alone, path
+            assert (statuses["worker"] == 403) == (operation["operationId"] not in WORKERS_OWN), path
+
+
+def test_a_worker_learns_nothing_but_their_own_work(api):
+    tasks = [{"id": f"secret-{i}", "data": {"text": "shown"}, "meta": "secret"} for i in range(2)]
+    project = api.project(tasks=tasks)
+    project.say("secret-0", w1="dog")
+    worker = project.as_worker("w0")
+    assignment = worker.lease()
+    receipt = worker.answer(assignment, label="cat", next=True)
+    seen = [assignment, receipt, worker.get("/assignments"), worker.answer(assignment, label="cat", next=True)]
+
+    assert receipt["next"]["data"] == {"text": "shown"}
+    assert not re.search('secret|belief|confidence|"task"|"why"|w1', json.dumps(seen))
+    assert worker.get("/earnings")["items"] == [{"worker": "w0", "answers": 1, "earned": 1}]
+
+
+def test_a_worker_cannot_act_as_another_or_probe_for_tasks(api):
+    project = api.project(tasks=2, lease_seconds=60)
+    theirs, worker = project.leases(key="k", worker="w1")[0], project.as_worker("w0")
+    for request in ({"worker": "w1"}, {"worker": "nobody"}, {"task": "t0"}, {"candidates": ["t0"]}):
+        worker.post("/assignments", request, expect=403, headers={"Idempotency-Key": "k"})
+    worker.answer(theirs, 404, label="cat")
+    worker.answer(expect=403, task="t0", worker="w0", label="cat")
+    worker.delete(f"/assignments/{theirs['id']}", 404)
+    worker.get("/assignments", 403, task="t0")
+    worker.get("/earnings", 403, worker="w1")
+    assert worker.get("/assignments")["items"] == []
+    worker.post(f"/assignments/{worker.lease()['id']}/extend", {"seconds": 61}, expect=403)
+
+
+def test_a_revoked_credential_stops_at_once_on_every_replica(api, replica):
+    project = api.project()
+    for kind, body in (("keys", {"name": "back end"}), ("tokens", {"worker": "w0"})):
+        issued = project.post(f"/{kind}", body)
+        holder = project.through(replica).holding(issued["token"])
+        holder.get("/earnings")
+        api.project().delete(f"/{kind}/{issued['id']}", 404)
+        project.delete(f"/{kind}/{issued['id']}")
+        holder.get("/earnings", 401)
+        [listed] = project.get(f"/{kind}")["items"]
+        assert listed["revoked_at"]
+        assert "token" not in listed
+
+
+def test_tokens_are_stored_hashed(api, database_url):
+    token = api.project().post("/keys")["token"]
+    database = Database(database_url)
+    with database.reading() as tx:
+        stored = repr(tx.all(sa.select(tables.credentials)))
+    database.close()
+    assert token not in stored
+    assert hashlib.sha256(token.encode()).hexdigest() in stored
+
+
+def test_browsers_are_let_in_only_from_the_listed_origins(api, database_url):
+    def allowed(api, origin):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        headers["Access-Control-Request-Headers"] = "authorization, idempotency-key"
+        reply = api.http.options("/v1/projects/p/answers", headers=headers)
+        return reply.is_success and reply.headers["access-control-allow-origin"] == origin
+
+    assert not allowed(api, "https://label.example")
+    with in_thread(database_url, cors_origins="https://label.example/, https://other.example") as open_api:
+        assert allowed(open_api, "https://label.example")
+        assert not allowed(open_api, "https://evil.example")
+
+
+def deliver(api, inbox, data, id="msg_1", age=0, secret=None):
+    """Signs as the Standard Webhooks specification says, without the library that the service verifies with."""
+    body, timestamp = json.dumps({"type": "answer.submitted", "timestamp": "", "data": data}), int(time.time() - age)
+    key = base64.b64decode((secret or inbox["secret"]).removeprefix("whsec_"))
+    signature = base64.b64encode(hmac.digest(key, f"{id}.{timestamp}.{body}".encode(), "sha256")).decode()
+    headers = {"webhook-id": id, "webhook-timestamp": str(timestamp), "webhook-signature": f"v1,{signature}"}
+    return api.http.post(inbox["url"], content=body, headers=headers)
+
+
+def test_a_signed_delivery_counts_once(api):
+    project = api.project([{"id": "w0"}, {"id": "pool", "repeatable": True}])
+    inbox = project.post("/inboxes", {"format": "standard"})
+    for id, worker in (("a", "w0"), ("a", "w0"), ("b", "w0"), ("c", "pool"), ("c", "pool")):
+        assert deliver(api, inbox, {"task": "t0", "worker": worker, "label": "cat"}, id).status_code == 200
+    assert [(row["worker"], row["source"]) for row in project.get("/answers")["items"]] == [
+        ("w0", "inbox"),
+        ("pool", "inbox"),
+    ]
+
+
+def test_a_forged_stale_or_wrong_delivery_stores_nothing(api):
+    project = api.project()
+    inbox, answer = project.post("/inboxes"), {"task": "t0", "worker": "w0", "label": "cat"}
+    assert deliver(api, inbox, answer, secret="whsec_Zm9yZ2Vk").status_code == 401
+    assert deliver(api, inbox, answer, age=600).status_code == 401
+    assert api.http.post(inbox["url"], json=answer).status_code == 401
+    assert fields_at_fault(deliver(api, inbox, answer | {"lable": "cat"}).json()) == ["data.lable"]
+    assert "secret" not in project.get("/inboxes")["items"][0]
+    project.delete(f"/inboxes/{inbox['id']}")
+    assert deliver(api, inbox, answer).status_code == 404
+    assert project.get("/answers")["items"] == []
