@@ -1,13 +1,14 @@
 """Runs refits in a child process, where they cannot hold up requests."""
 
 import asyncio
-import multiprocessing
 import os
 import signal
 import threading
 from collections import defaultdict
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import cache
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
 
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
@@ -22,15 +23,14 @@ PROCESSES = 2  # started on demand; the second keeps small projects from waiting
 class Refitter:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._pool = _new_pool()
+        self._far_end, self._lifeline = Pipe(duplex=False)
+        self._pool = self._new_pool()
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def close(self) -> None:
         """A fit that is under way is dropped: it has written nothing, and will be due again."""
-        children = list(self._pool._processes.values())
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        for child in children:
-            child.terminate()
+        self._lifeline.close()
+        self._pool.shutdown(cancel_futures=True)
 
     async def catch_up(self, project_id: str) -> RefitView:
         """Returns once a refit that covers every answer so far is published."""
@@ -52,22 +52,20 @@ class Refitter:
             refit = await asyncio.wrap_future(pool.submit(_fit, self._service.database.url, project_id))
         except BrokenExecutor as error:
             if self._pool is pool:
-                self._pool = _new_pool()
+                self._pool = self._new_pool()
             raise Unavailable("The refit's process was killed, perhaps for lack of memory. Try again.") from error
         await refits.publish(self._service, project_id, refit, began)
 
+    def _new_pool(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(PROCESSES, get_context("spawn"), _hold, (self._far_end,))
 
-def _new_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), initializer=_follow_parent)
 
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and go when it does, even if it is killed."""
+def _hold(lifeline: Connection) -> None:
+    """A child leaves Ctrl-C to the parent, and ends when the parent lets go of the pipe, or is killed."""
 
     def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
+        lifeline.poll(None)
+        os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

@@ -14,7 +14,7 @@ from crowdroute.db.tables import tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Forbidden, Invalid, NotFound
 from crowdroute.schemas.fields import Paging
-from crowdroute.services.setup import Setup
+from crowdroute.services.setup import Setup, Worker
 
 T = TypeVar("T")
 Role = Literal["admin", "key", "worker", "inbox"]
@@ -52,13 +52,13 @@ class Project:
     def pk(self) -> int:
         return self.ledger.pk
 
-    def revise(self) -> None:
+    def revise(self, crowd: list[Worker] | None = None) -> None:
         """Call after writing settings, workers or a model, so that every replica reloads them.
 
         A counter would not do: after a rollback it would come round again to a value that a cache holds.
         """
         self.ledger.revision = secrets.randbits(62)
-        self.setup = Setup(self.tx, self.ledger)
+        self.setup = Setup(self.tx, self.ledger, crowd or self.setup.workers)
 
     def note_change(self) -> None:
         """Record that the next refit has something new to learn from."""

@@ -36,6 +36,7 @@ class Worker:
     number: int  # also their row in every array
     id: str
     cost: int
+    quality: float | None
     principal_set: str | None  # label positions, as JSON
     repeatable: bool
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
@@ -44,7 +45,9 @@ class Worker:
     @classmethod
     def from_row(cls, row: Row) -> "Worker":
         queues = (NO_QUEUE, *json.loads(row.queues))
-        return cls(row.number, row.id, row.cost, row.principal_set, bool(row.repeatable), queues, bool(row.paused))
+        return cls(
+            row.number, row.id, row.cost, row.quality, row.principal_set, bool(row.repeatable), queues, bool(row.paused)
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ class Guidelines:
 
 
 class Setup:
-    def __init__(self, tx: Transaction, ledger: Ledger) -> None:
+    def __init__(self, tx: Transaction, ledger: Ledger, crowd: list[Worker] | None = None) -> None:
+        """`crowd` spares reading the workers again, if the caller knows them."""
         self.revision = ledger.revision
         [stored] = tx.all(_SETTINGS, pk=ledger.pk)
         self.settings = Settings.model_validate_json(stored.settings)
@@ -72,16 +76,15 @@ class Setup:
         self._members: dict[str, Flags] = {}
         self._namers: dict[str, int] = {}
 
-        rows = tx.all(_WORKERS, project=ledger.pk)
-        self.workers = [Worker.from_row(row) for row in rows]
+        self.workers = crowd or [Worker.from_row(row) for row in tx.all(_WORKERS, project=ledger.pk)]
         self._by_id = {worker.id: worker for worker in self.workers}
         self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
         self.active: Flags = np.array([not worker.paused for worker in self.workers], dtype=bool)
-        sets = np.zeros((len(rows), len(self.labels)), dtype=bool)
+        sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
         for worker in self.workers:
             if worker.principal_set:
                 sets[worker.number] = self.mask(worker.principal_set)
-        self.declared = Declarations(np.array([row.quality for row in rows], dtype=float), sets)
+        self.declared = Declarations(np.array([worker.quality for worker in self.workers], dtype=float), sets)
 
         fit = tx.first(_FIT, project=ledger.pk)
         self.learned = LearnedModel(self.declared, fit and Fit.from_bytes(fit.arrays))
@@ -106,8 +109,8 @@ class Setup:
             raise NotFound(f"This project has no worker {id!r}.", *field)
         return self._by_id[id]
 
-    def known_workers(self, ids: Iterable[str]) -> list[Worker]:
-        return [self._by_id[id] for id in ids if id in self._by_id]
+    def known_workers(self, ids: Iterable[str]) -> list[int]:
+        return [self._by_id[id].number for id in ids if id in self._by_id]
 
     def names(self, principal_set: str | None) -> list[str] | None:
         return [self.labels[position] for position in json.loads(principal_set)] if principal_set else None

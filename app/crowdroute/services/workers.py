@@ -39,13 +39,13 @@ def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
 
 
 def change(project: Project, id: str, fields: WorkerChange) -> WorkerView:
-    [row] = _rows(project, [project.setup.worker(id)])
+    [row] = _rows(project, [project.setup.worker(id).number])
     _save(project, [], _edits(project, row, fields))
     return read(project, id)
 
 
 def read(project: Project, id: str) -> WorkerView:
-    [row] = _rows(project, [project.setup.worker(id)])
+    [row] = _rows(project, [project.setup.worker(id).number])
     return _view(project.setup, row)
 
 
@@ -68,8 +68,8 @@ def earnings(project: Project, query: EarningsQuery) -> Page[Earnings]:
     return Page(items=items, next_cursor=cursor)
 
 
-def _rows(project: Project, known: list[Worker]) -> list[Row]:
-    return project.tx.all(_BY_NUMBER, project=project.pk, numbers=packed(worker.number for worker in known))
+def _rows(project: Project, numbers: list[int]) -> list[Row]:
+    return project.tx.all(_BY_NUMBER, project=project.pk, numbers=packed(numbers))
 
 
 def _columns(setup: Setup, fields: WorkerChange, *at: int) -> dict[str, Any]:
@@ -110,7 +110,10 @@ def _save(project: Project, new: list[dict[str, Any]], edits: list[dict[str, Any
         return
     project.tx.insert_many(workers, new)
     project.tx.update_many(workers, edits)
-    project.revise()
+    crowd = dict(enumerate(project.setup.workers))
+    for row in _rows(project, [each["number"] for each in new + edits]):
+        crowd[row.number] = Worker.from_row(row)
+    project.revise([crowd[number] for number in range(len(crowd))])
     edited = {name for edit in edits for name in edit}
     if "quality" in edited:
         project.note_change()
