@@ -94,6 +94,13 @@ def upgrade() -> None:
     op.create_index("inboxes_by_id", "inboxes", ["id"], unique=True)
 
     op.create_table(
+        "queues",
+        sa.Column("project", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), autoincrement=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("queues_projects_fk")),
+        sa.PrimaryKeyConstraint("project", "name", name=op.f("queues_pk")),
+    )
+    op.create_table(
         "requests",
         sa.Column("project", sa.BigInteger(), nullable=False),
         sa.Column("key", sa.Text(), autoincrement=False),
@@ -120,6 +127,7 @@ def upgrade() -> None:
         sa.Column("confidence", sa.Double()),
         sa.Column("answers", sa.Integer(), nullable=False),
         sa.Column("replies", sa.Integer(), nullable=False),
+        sa.Column("waiting", sa.Integer(), nullable=False),
         sa.Column("holders", sa.Text(), nullable=False),
         sa.Column("started", sa.Boolean(), nullable=False),
         sa.Column("offer", sa.Text()),
@@ -196,6 +204,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("supersedes", sa.BigInteger()),
         sa.Column("superseded", sa.Boolean(), nullable=False),
+        sa.Column("led_to", sa.BigInteger()),
         sa.Column("correctable_until", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("meta", sa.Text()),
@@ -217,7 +226,6 @@ def upgrade() -> None:
         sa.Column("price", sa.BigInteger(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("why", sa.Text(), nullable=False),
-        sa.Column("follows", sa.BigInteger()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("assignments_tasks_fk")),

@@ -52,6 +52,7 @@ def test_a_worker_learns_nothing_but_their_own_work(api):
 
     assert receipt["next"]["data"] == {"text": "shown"}
     assert not re.search('secret|belief|confidence|"task"|"why"|w1', json.dumps(seen))
+    assert worker.get(f"/assignments/{assignment['id']}")["data"] is None
     assert worker.get("/earnings")["items"] == [{"worker": "w0", "answers": 1, "earned": 1}]
 
 

@@ -131,3 +131,34 @@ def test_a_refused_answer_leaves_its_lease_open(api):
     assert project.money() == (0, 1)
     assert project.answer(assignment, label="cat", meta={"rationale": "Whiskers"})["counted"]
     assert project.get("/answers", task="t0")["items"][0]["meta"] == {"rationale": "Whiskers"}
+
+
+def test_an_answer_that_was_only_kept_is_bought_once_there_is_room(api, clock):
+    project = api.project(workers=1, tasks=2, budget=1, lease_seconds=5)
+    expired = project.lease(task="t0")
+    clock.advance(5)
+    project.answer(project.lease(task="t1"), label="cat")
+    assert project.answer(expired, label="dog")["uncounted_reason"] == "budget"
+    project.patch(budget=2)
+    assert (project.task()["label"], project.money()) == ("dog", (2, 0))
+    assert project.answer(expired, label="dog")["paid"] == 1
+    assert len(project.export("answers")) == 2
+
+
+def test_handing_back_gives_up_the_claim_once_the_task_is_done(api):
+    project = api.project([{"id": "pool", "quality": 0.99, "repeatable": True}])
+    hoard = []
+    for _ in range(3):
+        hoard.append(project.lease(worker="pool"))
+        project.delete(f"/assignments/{hoard[-1]['id']}")
+    assert [project.answer(assignment, label="cat")["paid"] for assignment in hoard] == [1, 0, 0]
+
+
+def test_a_pool_that_answers_late_by_task_and_worker_uses_its_lease(api, clock):
+    project = api.project([{"id": "pool", "repeatable": True}], lease_seconds=1)
+    assignment = project.lease(worker="pool")
+    clock.advance(1)
+    project.patch("/workers/pool", cost=3)
+    assert project.answer(task="t0", worker="pool", label="cat", key="k")["late"]
+    assert project.answer(assignment, label="cat")["outcome"] == "repeated"
+    assert project.money() == (1, 0)

@@ -125,6 +125,7 @@ def test_a_ruling_outranks_answers_and_refits_until_it_is_withdrawn(api):
     project.say("t0", w0="cat", w1="cat")
     assert project.post("/rulings", [{"task": "t0", "label": "dog"}])["created"] == 1
     project.say("t0", w2="cat")
+    project.patch("/tasks/t0", 409, gold="cat")
     project.post("/refit")
     task = project.task()
     assert (task["status"], task["label"], task["confidence"], task["decided_by"]) == ("done", "dog", 1, "ruling")

@@ -31,9 +31,11 @@ def test_data_comes_back_as_it_was_sent(api):
 
 
 def test_an_export_cannot_run_as_a_formula(api):
-    ids = ["=1+1", "@SUM(A1)", "-2+3", " =1", "'=1", "-1.5", "it's"]
-    exported = [row["task"] for row in api.project(tasks=[{"id": id} for id in ids]).export("results")]
-    assert exported == ["'=1+1", "'@SUM(A1)", "'-2+3", "' =1", "''=1", "-1.5", "it's"]
+    ids = ["=1+1", "@SUM(A1)", "-2+3", " =1", "'=1", "-1.5", "-", "it's"]
+    project = api.project(tasks=[{"id": id} for id in ids])
+    assert [row["task"] for row in project.export("results", escape=False)] == ids
+    exported = [row["task"] for row in project.export("results")]
+    assert exported == ["'=1+1", "'@SUM(A1)", "'-2+3", "' =1", "''=1", "-1.5", "-", "it's"]
 
 
 def test_a_repeated_upload_adds_nothing_and_a_changed_one_keeps_the_rest(api):
@@ -91,6 +93,7 @@ def test_a_bad_project_is_refused_by_field(api, fields, fault):
         ("tasks", {"priority": 2**70}, "priority"),
         ("tasks", {"data": nested(MAX_NESTING + 1)}, "data"),
         ("workers", {"cost": -1}, "cost"),
+        ("workers", {"cost": 5e8}, "cost"),
         ("workers", {"quality": 0.5}, "quality"),
         ("workers", {"quality": 1}, "quality"),
         ("workers", {"principal_set": ["fox"]}, "principal_set[0]"),

@@ -89,6 +89,9 @@ def test_answer_and_next_leases_once_however_often_it_is_sent(api):
     assert project.money() == (1, 1)
     last = project.answer(second, label="cat", next=True)
     assert (last["next"], last["reason"]) == (None, "already_seen")
+    project.post("/tasks", [{"id": "t2"}])
+    assert project.answer(first, label="cat", next=True)["next"]["id"] == second["id"]
+    assert project.money() == (2, 0)
 
 
 def test_only_a_repeatable_worker_is_asked_again(api):
@@ -143,7 +146,7 @@ def test_an_assignment_keeps_the_question_as_it_was_asked(api):
     project = api.project(tasks=[{"id": "t0", "data": {"url": "old"}}], labels=labels, instructions="Look closely.")
     early = project.lease(worker="w0")
     assert early["question"]["descriptions"] == {"cat": "Lions too"}
-    project.patch(instructions="Look twice.")
+    assert project.patch(instructions="Look twice.", labels=["cat", "dog"])["labels"][0] == labels[0]
     project.patch("/tasks/t0", data={"url": "new"})
 
     again = project.get(f"/assignments/{early['id']}")
@@ -151,3 +154,22 @@ def test_an_assignment_keeps_the_question_as_it_was_asked(api):
     assert project.lease(worker="w1")["question"]["instructions"] == "Look twice."
     project.answer(early, label="cat")
     assert project.get("/answers")["items"][0]["guidelines_version"] == 1
+
+
+def test_a_sensor_is_not_asked_a_question_that_is_settled(api):
+    sensor = {"id": "cats", "quality": 0.9, "principal_set": ["cat"], "repeatable": True}
+    project = api.project([sensor, {"id": "person", "quality": 0.99}], tasks=20, labels=["cat", "dog", "fox"])
+    while leases := project.leases(worker="cats"):
+        project.answer(leases[0], yes=False)
+    assert (project.get()["counts"]["open"], project.money()) == (20, (60, 0))
+    assert project.no_work(task="t0", worker="cats") == project.no_work(worker="cats", candidates=["t0"])
+
+    project.say("t7", person="cat")
+    assert project.lease(worker="cats")["task"] == "t7"
+
+
+def test_a_queue_without_workers_is_reported(api):
+    project = api.project([{"id": "w0", "queues": ["french"]}], [{"id": "t0", "queue": "French"}])
+    assert project.get()["unstaffed_queues"] == ["French"]
+    project.patch("/tasks/t0", queue="french")
+    assert project.get()["unstaffed_queues"] == []

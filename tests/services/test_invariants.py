@@ -22,7 +22,7 @@ CROWD = [
     {"id": "w0", "quality": 0.7, "cost": 0.01},
     {"id": "w1", "quality": 0.9, "cost": 0.05, "queues": ["q"]},
     {"id": "w2", "quality": 0.6, "cost": 0, "repeatable": True},
-    {"id": "w3", "quality": 0.8, "cost": 0.02, "principal_set": ["a"], "queues": ["q"]},
+    {"id": "w3", "quality": 0.995, "cost": 0.02, "principal_set": ["a"], "repeatable": True, "queues": ["q"]},
 ]
 TASKS = [f"t{i}" for i in range(24)]
 SELECT = {name: sa.select(table) for name, table in tables.metadata.tables.items()} | {"tasks": Task.select()}
@@ -71,6 +71,7 @@ def check(project):
         assert sorted(task.leased_to) == sorted(row.worker for row in leases if row.task == task.number)
         assert task.answers == len(own) <= setup.settings.max_answers - len(task.leased_to)
         assert task.replies == sum(row.task == task.number for row in standing)
+        assert task.waiting == sum(row.task == task.number and bool(row.uncounted_reason) for row in standing)
         assert task.offer or task.holders or task.status != "open"
         evidence = setup.model.blank()
         for row in own:
@@ -80,7 +81,8 @@ def check(project):
     for worker in setup.workers:  # the bookmarked search finds the first task that a full scan would
         seen = {row.task for row in standing if row.worker == worker.number and row.reply is None}
         seen |= {task for task, number in pairs if number == worker.number}
-        available = {t.number: t.place for t in stored if t.offer and t.queue in worker.queues and t.number not in seen}
+        offered = [t for t in stored if t.offer and t.queue in worker.queues and t.number not in seen]
+        available = {task.number: task.place for task in offers.helped_by(project, worker, offered)}
         found = {task.number: task.place for task in offers.search(project, worker, 1)}
         assert found.keys() <= available.keys()
         assert min(found.values(), default=None) == min(available.values(), default=None)

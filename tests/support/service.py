@@ -111,8 +111,8 @@ class Project(Api):
         project = self.get()
         return project["spent"], project["reserved"]
 
-    def export(self, name):
-        return list(csv.DictReader(io.StringIO(self.get(f"/{name}.csv"), newline="")))
+    def export(self, name, **query):
+        return list(csv.DictReader(io.StringIO(self.get(f"/{name}.csv", **query), newline="")))
 
 
 def fields_at_fault(problem):

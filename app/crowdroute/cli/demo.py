@@ -39,7 +39,7 @@ def run(port: int | None, tasks: int, seed: int, stay: bool) -> None:
             with http, Progress(console=console) as progress:
 
                 def track(waiting: list[str]) -> Iterable[str]:
-                    return progress.track(waiting, description="Reopened" if progress.tasks else "Labelling")
+                    return progress.track(waiting, description="Reopened by a refit" if progress.tasks else "Labelling")
 
                 routed = campaign.run(http, PROJECT, crowd, track)
             console.print(_comparison(tasks, routed, crowd.fixed_overlap(OVERLAP)))

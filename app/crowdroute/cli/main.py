@@ -60,7 +60,7 @@ def demo(
     stay: Annotated[bool, typer.Option(help="Keep the service up afterwards, to be explored.")] = True,
 ) -> None:
     """Label a throw-away project with a simulated crowd, and compare the cost with five answers a task."""
-    from crowdroute.cli import demo
+    from crowdroute.cli.demo import run
 
     with _plain_errors(), suppress(KeyboardInterrupt):
-        demo.run(port, tasks, seed, stay)
+        run(port, tasks, seed, stay)

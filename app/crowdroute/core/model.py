@@ -72,7 +72,8 @@ class DeclaredModel:
         if reply.asked is None:
             evidence[reply.value] += self._log_odds[reply.worker] + np.log(self._labels - 1)
         else:
-            evidence[reply.asked == reply.value] += self._log_odds[reply.worker]
+            # Never below zero: a worker who has since turned to naming labels may declare less than a half.
+            evidence[reply.asked == reply.value] += max(self._log_odds[reply.worker], 0)
         return evidence
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:

@@ -9,22 +9,21 @@ from crowdroute.core.channels import LEAST_MASS
 
 TIE = 1e-9  # scores this close, relatively, differ only by rounding
 
-# A gain is never exactly zero, so a free sensor whose question is settled would be asked until the task's cap. Below
-# this `bearing`, it counts as having none.
+# A gain is never exactly zero, so a sensor whose question is settled would be asked until the task's cap. Below this
+# `bearing`, a question counts as having no gain, and is not asked.
 SETTLED = 0.01
 
 # A started task goes before a fresh one only from this `bearing` up. Lower finishes tasks sooner, on weaker answers.
 RELEVANT = 0.25
 
 
-def merits(gains: Floats, prices: Floats, belief: Floats, sets: Flags) -> Floats:
+def merits(gains: Floats, prices: Floats) -> Floats:
     """Gain for the price. Free workers come before all others, by their gain, unless they have none."""
     free = prices == 0
     if not free.any():
         return gains / prices
-    useful = free & (gains > 0) & (~sets.any(axis=1) | (bearing(belief, sets) >= SETTLED))
-    if useful.any() or free.all():
-        return np.where(useful | ~useful.any(), gains, -1.0)
+    if gains[free].any() or free.all():
+        return np.where(free, gains, -1.0)
     return np.divide(gains, prices, out=np.full_like(gains, -1.0), where=~free)
 
 

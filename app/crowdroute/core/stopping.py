@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from crowdroute.core.arrays import Flags, Floats
+from crowdroute.core.routing import SETTLED, bearing
 
 
 def past(confidence: float, target: float) -> bool:
@@ -18,7 +19,8 @@ def deadlocked(belief: Floats, sets: Flags, target: float) -> bool:
     """Whether the doubt lies among labels that none of these principal sets (worker × label) can tell apart."""
     leader = belief.argmax()
     together = float(belief[(sets == sets[:, leader, None]).all(axis=0)].sum())
-    return past(together, target) and not past(belief[leader] / together, target)
+    hopeless = past(together, target) and not past(belief[leader] / together, target)
+    return hopeless or bool(bearing(belief, sets).max() < SETTLED)
 
 
 def inseparable_pairs(sets: Flags) -> Iterator[tuple[int, int]]:

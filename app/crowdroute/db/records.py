@@ -123,6 +123,7 @@ class Task(Record):
 
     answers: int = 0  # those that count
     replies: int = 0  # those that do not as well, and skips
+    waiting: int = 0  # those that were kept without counting
     holders: str = ""  # the workers of its open leases, each between spaces
     started: bool = False  # it has been leased or answered
 

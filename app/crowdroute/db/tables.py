@@ -126,6 +126,8 @@ workers = sa.Table(
     sa.Index("workers_by_id", "id", "project", unique=True),
 )
 
+queues = sa.Table("queues", metadata, _project(), _key("name", Text))
+
 # Described on `records.Task`.
 tasks = sa.Table(
     "tasks",
@@ -143,6 +145,7 @@ tasks = sa.Table(
     sa.Column("confidence", Double),
     _required("answers", Integer),
     _required("replies", Integer),
+    _required("waiting", Integer),
     _required("holders", Text),
     _required("started", Boolean),
     sa.Column("offer", Text),
@@ -184,7 +187,6 @@ assignments = sa.Table(
     _required("price", BigInteger),
     _required("status", Text),
     _required("why", Text),
-    sa.Column("follows", BigInteger),  # the task whose answer leased this with `next`
     _required("created_at", Double),
     _required("expires_at", Double),
     sa.Index("assignments_by_task", "task", "worker"),
@@ -192,7 +194,7 @@ assignments = sa.Table(
     _partial("assignments_open_by_worker", "worker", "status", "number", where="status = 'open'"),
 )
 
-# Append-only, but for `superseded`. `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
+# Append-only, but for `superseded` and `led_to`. `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
 answers = sa.Table(
     "answers",
     metadata,
@@ -212,6 +214,7 @@ answers = sa.Table(
     _required("source", Text),
     sa.Column("supersedes", BigInteger),
     _required("superseded", Boolean),
+    sa.Column("led_to", BigInteger),  # the assignment that its `next` leased
     _required("correctable_until", Double),
     _required("created_at", Double),
     sa.Column("meta", Text),

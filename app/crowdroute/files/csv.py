@@ -8,16 +8,17 @@ from typing import Any
 
 # Leading apostrophes are matched too, so that the escape can be undone without doubt.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_HARMLESS = re.compile(r"[+-]|[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
-def encode(rows: Iterable[Iterable[Any]]) -> bytes:
+def encode(rows: Iterable[Iterable[Any]], escape: bool = True) -> bytes:
+    """Without `escape`, the file is for programs, and text is left as it is."""
     text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    csv.writer(text).writerows([_cell(value, escape) for value in row] for row in rows)
     return text.getvalue().encode()
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, escape: bool) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+        return f"'{value}" if escape and _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
     return str(value).lower() if isinstance(value, bool) else value

@@ -70,6 +70,7 @@ class Assignment(Output):
     worker: str
     status: AssignmentStatus
     data: Any
+    """Null for a worker's token once the lease has ended."""
     question: Question
     price: float
     expires_at: datetime

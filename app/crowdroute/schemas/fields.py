@@ -19,6 +19,8 @@ MAX_PAGE = 1_000
 
 PROJECT_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,13}$")]
+
 _MILLION = 10**6
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -39,10 +41,17 @@ class Page(Output, Generic[T]):
     """Pass this as `cursor` for the next page. Null on the last."""
 
 
-class Paging(BaseModel):
+class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,13}$")
+
+class ExportQuery(Parameters):
+    escape: bool = True
+    """Put an apostrophe before text that a spreadsheet would run. A program can turn this off."""
+
+
+class Paging(Parameters):
+    cursor: Cursor | None = None
     """The `next_cursor` of the page before."""
     limit: int = Field(100, ge=1, le=MAX_PAGE)
 
@@ -133,6 +142,7 @@ Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidato
 Name = Annotated[str, Field(min_length=1, max_length=200), NO_NUL]
 Note = Annotated[str, Field(max_length=2_000), NO_NUL]
 Money = Annotated[float, Field(ge=0, le=10**9), AfterValidator(_whole_millionths)]
+Price = Annotated[float, Field(ge=0, le=10**6), AfterValidator(_whole_millionths)]
 Seconds = Annotated[float, Field(ge=1, le=30 * 86_400)]
 Document = Annotated[Any, AfterValidator(_storable)]
 Batch = Annotated[list[T], Field(max_length=MAX_BATCH, fail_fast=True)]

@@ -106,6 +106,8 @@ class ProjectView(_Editable):
     counts: TaskCounts
     inseparable_pairs: list[tuple[str, str]]
     """Pairs of labels that no active worker can tell apart, at most 1,000. Empty while no worker is active."""
+    unstaffed_queues: list[str]
+    """Queues with open tasks and no active worker, at most 100."""
     created_at: datetime = Field(strict=False)
 
 

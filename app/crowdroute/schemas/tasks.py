@@ -11,7 +11,7 @@ ReviewReason = Literal["answer_cap", "nobody_left", "inseparable"]
 
 
 class TaskChange(Input):
-    """Only the fields given are changed. Null clears a field."""
+    """Only the fields given are changed. Null clears one that may be null."""
 
     model_config = example({"data": {"image": "https://example.com/1.jpg?expires=later"}}, {"cancelled": True})
 

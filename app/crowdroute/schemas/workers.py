@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from crowdroute.schemas.fields import MAX_LABELS, Id, Input, Money, Name, Output, Paging, distinct, example
+from crowdroute.schemas.fields import MAX_LABELS, Id, Input, Name, Output, Paging, Price, distinct, example
 
 
 class WorkerChange(Input):
@@ -11,7 +11,7 @@ class WorkerChange(Input):
 
     model_config = example({"paused": True})
 
-    cost: Money = Field(1, le=10**6)
+    cost: Price = 1
     """The price of one answer."""
     quality: float | None = Field(None, gt=0, le=0.999999999)
     """The chance that an answer is right. It must be better than guessing."""

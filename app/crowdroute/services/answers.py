@@ -7,12 +7,12 @@ import sqlalchemy as sa
 
 from crowdroute.db.records import Task
 from crowdroute.db.sql import matches
-from crowdroute.db.tables import answers, assignments, workers
+from crowdroute.db.tables import answers, assignments
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
-from crowdroute.services import beliefs, idempotency, leases, routing, tasks
+from crowdroute.services import beliefs, books, idempotency, leases, routing, tasks
 from crowdroute.services.assignments import explained
 from crowdroute.services.project import Project
 from crowdroute.services.settling import settle
@@ -22,12 +22,6 @@ _SOURCES = {"admin": "api", "key": "api", "worker": "worker", "inbox": "inbox"}
 
 _LEASES_OF_PAIR = sa.select(assignments).where(matches(assignments, "task", "worker"))
 _ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"), ~answers.c.superseded)
-_FOLLOWING = sa.select(assignments).where(matches(assignments, "worker", "follows"), leases.IS_OPEN)
-_CREDIT = (
-    workers.update()
-    .where(matches(workers, "project", "number"))
-    .values({name: workers.c[name] + sa.bindparam(f"more_{name}") for name in ("answers", "skips", "earned")})
-)
 
 
 @dataclass(slots=True)
@@ -52,13 +46,14 @@ def submit(project: Project, submission: Submission, key: str | None = None) -> 
     reply = _reply(project, submission, to.principal_set)
     earlier = _earlier(project, to)
     if earlier is None:
-        receipt = _receipt(project, to, _record(project, to, submission, reply), "recorded")
+        outcome, answer = "recorded", _record(project, to, submission, reply)
     elif (earlier.reply, earlier.principal_set) == (reply, to.principal_set):
-        receipt = _receipt(project, to, earlier, "repeated")
+        outcome, answer = "repeated", earlier
     else:
-        receipt = _receipt(project, to, _correct(project, to, submission, reply, earlier), "corrected")
+        outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
+    receipt = _receipt(project, to, answer, outcome)
     if submission.next:
-        _lease_next(project, to, receipt)
+        _lease_next(project, to.worker, answer, receipt)
     idempotency.remember(project, key, submission, receipt)
     return receipt
 
@@ -87,7 +82,9 @@ def _address(project: Project, submission: Submission, key: str | None) -> _Addr
 
     found = project.tx.all(_LEASES_OF_PAIR, task=task.number, worker=worker.number)
     held = min((lease for lease in found if lease.status == "open"), key=_number, default=None)
-    last = None if worker.repeatable else max(found, key=_number, default=None)
+    last = max(
+        (lease for lease in found if lease.status == "expired" or not worker.repeatable), key=_number, default=None
+    )
     return _Address(task, worker, cited or held or last, held)
 
 
@@ -112,48 +109,51 @@ def _earlier(project: Project, to: _Address) -> Row | None:
     return max(own if own or to.worker.repeatable else found, key=_number, default=None)
 
 
-def _record(project: Project, to: _Address, submission: Submission, reply: int | None, **overrides: Any) -> Row:
-    task, ledger, lease = to.task, project.ledger, to.held or to.cited
+def _record(project: Project, to: _Address, submission: Submission, reply: int | None, skip: Row | None = None) -> Row:
+    """`skip` is the one that this answer takes back."""
+    task, lease = to.task, to.held or to.cited
     price = 0 if reply is None else lease.price if lease else to.worker.cost
     obstacle = None if to.held or reply is None else _obstacle(project, to, price)
     counted = reply is not None and obstacle is None
     if lease:
         leases.close(project, [lease], {task.number: task}, "skipped" if reply is None else "answered")
-    values = {
-        "assignment": lease and lease.number,
-        "price": price,
-        "counted": counted,
-        "paid": counted,
-        "late": to.cited is not None and to.cited.status in ("expired", "returned", "cancelled"),
-        "uncounted_reason": obstacle,
-        "supersedes": None,
-        "correctable_until": project.now + project.setup.settings.correction_seconds,
-    }
-    answer = _append(project, to, submission, reply, values | overrides)
-    task.started = True
+    answer = books.append(
+        project,
+        **_said(project, to, submission, reply),
+        task=task.number,
+        worker=to.worker.number,
+        assignment=lease and lease.number,
+        price=price,
+        counted=counted,
+        paid=counted,
+        late=to.cited is not None and to.cited.status in ("expired", "returned", "cancelled"),
+        uncounted_reason=obstacle,
+        supersedes=skip and skip.number,
+        superseded=False,
+        led_to=skip and skip.led_to,
+        correctable_until=project.now + project.setup.settings.correction_seconds,
+    )
+    task.started, task.offer = True, None
     task.replies += 1
     if reply is None:
-        _credit(project, to.worker, skips=1)
+        books.credit(project, to.worker.number, skips=1)
     elif counted:
-        ledger.spent += price
-        ledger.answers += 1
-        task.answers += 1
-        _credit(project, to.worker, answers=1, earned=price)
-        beliefs.revise(project, task, [project.setup.reply(to.worker.number, reply, to.principal_set)])
-        project.note_change()
+        books.buy(project, task, answer)
+    else:
+        task.waiting += 1
     settle(project, [task])
     return answer
 
 
 def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
     """Why an answer that holds no lease cannot count."""
-    task, lease = to.task, to.cited
-    cut_short = lease is not None and lease.status == "cancelled" and project.now < lease.expires_at
-    if task.status == "cancelled" and not cut_short:  # someone who was at work when it was cancelled is still paid
+    task, ended = to.task, to.cited and to.cited.status
+    # Someone who was at work on a task when it was cancelled is still paid.
+    if task.status == "cancelled" and not (to.cited and ended == "cancelled" and project.now < to.cited.expires_at):
         return "cancelled"
-    if task.truth_source != "gold" and task.answers + len(task.leased_to) >= project.setup.settings.max_answers:
-        return "answer_cap"
-    return "budget" if price > project.ledger.remaining else None
+    if ended == "returned" and task.status != "open":
+        return "handed_back"
+    return books.obstacle(project, task, price)
 
 
 def _correct(project: Project, to: _Address, submission: Submission, reply: int | None, earlier: Row) -> Row:
@@ -161,45 +161,30 @@ def _correct(project: Project, to: _Address, submission: Submission, reply: int 
         raise Conflict("This was already answered, and an answer cannot be turned into a skip.", "skip")
     if project.now >= earlier.correctable_until:
         raise Conflict("This worker has already given a different reply, and the time to correct it has passed.")
-    project.tx.update(answers, number=earlier.number, superseded=True)
     if earlier.reply is None:  # a skip gave up its slot and its price, so the answer has to find both again
+        project.tx.update(answers, number=earlier.number, superseded=True)
         to.task.replies -= 1
-        to.task.offer = None
-        _credit(project, to.worker, skips=-1)
-        return _record(project, to, submission, reply, supersedes=earlier.number)
-    kept = {name: getattr(earlier, name) for name in ("assignment", "price", "uncounted_reason", "correctable_until")}
-    kept |= {name: bool(getattr(earlier, name)) for name in ("counted", "paid", "late")}
-    answer = _append(project, to, submission, reply, kept | {"supersedes": earlier.number})
+        books.credit(project, to.worker.number, skips=-1)
+        return _record(project, to, submission, reply, earlier)
+    answer = books.supersede(project, earlier, **_said(project, to, submission, reply))
     if earlier.counted:
-        to.task.model_version = beliefs.OUTDATED
+        to.task.model_version, to.task.offer = beliefs.OUTDATED, None
         project.note_change()
         settle(project, [to.task])
     return answer
 
 
-def _append(project: Project, to: _Address, submission: Submission, reply: int | None, values: dict[str, Any]) -> Row:
-    project.ledger.last_answer += 1
-    return project.tx.insert(
-        answers,
-        number=project.ledger.base + project.ledger.last_answer,
-        task=to.task.number,
-        worker=to.worker.number,
-        guidelines=to.cited.guidelines if to.cited else project.setup.guidelines.version,
-        principal_set=to.principal_set,
-        reply=reply,
-        skip_reason=submission.reason,
-        source=_SOURCES[project.caller.role],
-        superseded=False,
-        created_at=project.now,
-        meta=to_json(submission.meta),
-        **values,
-    )
-
-
-def _credit(project: Project, worker: Worker, answers: int = 0, skips: int = 0, earned: int = 0) -> None:
-    project.tx.run(
-        _CREDIT, project=project.pk, number=worker.number, more_answers=answers, more_skips=skips, more_earned=earned
-    )
+def _said(project: Project, to: _Address, submission: Submission, reply: int | None) -> dict[str, Any]:
+    """The columns that a correction replaces."""
+    return {
+        "guidelines": to.cited.guidelines if to.cited else project.setup.guidelines.version,
+        "principal_set": to.principal_set,
+        "reply": reply,
+        "skip_reason": submission.reason,
+        "source": _SOURCES[project.caller.role],
+        "created_at": project.now,
+        "meta": to_json(submission.meta),
+    }
 
 
 def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Receipt:
@@ -213,15 +198,16 @@ def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Recei
     )
 
 
-def _lease_next(project: Project, to: _Address, receipt: Receipt) -> None:
-    """A retry or a correction gets the lease that the first answer got, and so reserves nothing more."""
-    if receipt.outcome != "recorded" and (
-        earlier := project.tx.all(_FOLLOWING, worker=to.worker.number, follows=to.task.number)
-    ):
-        receipt.next = explained(project, earlier)[0]
-    else:
-        leased = routing.pull(project, to.worker, 1, follows=to.task.number)
-        receipt.next, receipt.reason = next(iter(leased.assignments), None), leased.reason
+def _lease_next(project: Project, worker: Worker, answer: Row, receipt: Receipt) -> None:
+    """A retry gets the lease that the first try got, and so does a correction while that lease is open."""
+    earlier = answer.led_to and leases.numbered(project, answer.led_to)
+    if earlier and (earlier.status == "open" or receipt.outcome == "repeated"):
+        receipt.next = explained(project, [earlier])[0]
+        return
+    leased = routing.pull(project, worker, 1)
+    receipt.next, receipt.reason = next(iter(leased.assignments), None), leased.reason
+    if receipt.next:
+        project.tx.update(answers, number=answer.number, led_to=project.ledger.base + project.ledger.last_assignment)
 
 
 def _number(row: Row) -> int:

@@ -44,6 +44,8 @@ def extend(project: Project, id: str, extension: Extension) -> Assignment:
     seconds = extension.seconds or usual
     if seconds > usual and not project.caller.is_staff:
         raise Forbidden(f"A worker's token may extend a lease by at most {usual:g} seconds.", "seconds")
+    if project.setup.workers[lease.worker].paused and not project.caller.is_staff:
+        raise Forbidden("A paused worker cannot extend a lease.")
     if lease.status != "open":
         raise Conflict(f"Only an open assignment can be extended, and this one is {lease.status}.")
     leases.prolong(project, lease, max(lease.expires_at, project.now + seconds))
@@ -69,7 +71,7 @@ def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[
             task=ids[row.task] if project.caller.is_staff else None,
             worker=project.setup.workers[row.worker].id,
             status=row.status,
-            data=from_json(data[row.task]),
+            data=from_json(data[row.task]) if project.caller.is_staff or row.status == "open" else None,
             question=questions[row.guidelines, row.principal_set],
             price=from_micros(row.price),
             expires_at=row.expires_at,

@@ -31,16 +31,20 @@ def public_id(lease: Row) -> str:
     return f"{lease.number % SPAN}-{lease.nonce}"
 
 
+def numbered(project: Project, number: int) -> Row | None:
+    return project.tx.first(_BY_NUMBER, number=number)
+
+
 def find(project: Project, id: str, *field: str | int) -> Row:
     """To a worker's token, another worker's assignment does not exist."""
     if parts := re.fullmatch(r"([0-9]{1,12})-\w+", id):
-        lease = project.tx.first(_BY_NUMBER, number=project.ledger.base + int(parts[1]))
+        lease = numbered(project, project.ledger.base + int(parts[1]))
         if lease and public_id(lease) == id and project.caller.worker in (None, lease.worker):
             return lease
     raise NotFound(f"This project has no assignment {id!r}.", *field)
 
 
-def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any], follows: int | None = None) -> Row:
+def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> Row:
     """Take a slot of the task and reserve the price. The caller settles the task."""
     ledger = project.ledger
     ledger.last_assignment += 1
@@ -59,7 +63,6 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any], fol
         price=worker.cost,
         status="open",
         why=to_json(why),
-        follows=follows,
         created_at=project.now,
         expires_at=_watch(project, project.now + project.setup.settings.lease_seconds),
     )

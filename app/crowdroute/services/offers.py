@@ -4,13 +4,17 @@ Nobody has seen a fresh task, so those are read straight off an index. Among sta
 of the others may have seen thousands, and a bookmark lets their search pass over them.
 """
 
+from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
+from crowdroute.core import routing
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, assignments, tasks
+from crowdroute.services import beliefs
 from crowdroute.services.leases import IS_OPEN
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Worker
@@ -21,8 +25,9 @@ _FIRST, _LAST = -(2**63) + 1, 2**63 - 1
 
 
 class _Bookmark(NamedTuple):
-    """The worker has seen every started task that stands before `place` and was on offer by `turn`."""
+    """Every started task that stands before `place` and was on offer by `turn` is of no use to the worker."""
 
+    terms: object  # what that depends on
     place: int
     turn: int
 
@@ -89,21 +94,36 @@ def open_tasks_unused(project: Project, worker: Worker) -> set[bool]:
     return kinds or {False for _ in project.tx.tuples(_ANY_OFFERED, **parameters)}
 
 
+def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]:
+    """Those on which the worker's question, if it is a yes/no one, is not settled already."""
+    if not (worker.principal_set and found):
+        return found
+    stack = np.array([beliefs.belief_of(project.setup, task) for task in found])
+    return list(compress(found, routing.bearing(stack, project.setup.mask(worker.principal_set)) >= routing.SETTLED))
+
+
 def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> list[Task]:
+    memory, key = project.tx.memory, (project.pk, worker.number, queue)
     now, window = project.ledger.last_turn, wanted + WINDOW - 1
-    key = (project.pk, worker.number, worker.repeatable, queue)
-    mark = project.tx.memory.get(key, _Bookmark(_FIRST, now))
-    found = project.tx.records(
-        Task, _SEARCH, queue=queue, wanted=wanted, window=window, **mark._asdict(), **_parameters(project, worker)
-    )
-    started = [task for task in found if task.offer == "started"]
-    behind = [task for task in started if task.place < mark.place]
-    if len(behind) == window:  # there may be more, so the bookmark goes back
-        project.tx.memory[key] = _Bookmark(min(task.place for task in behind), now)
-    else:  # a few urgent or freed tasks must not cost the worker their place
-        place = min((task.place for task in started if task.place >= mark.place), default=_LAST)
-        project.tx.memory[key] = _Bookmark(place, min((task.turn - 1 for task in behind), default=now))
-    return found
+    # A refit moves beliefs without giving their tasks a new turn, and may unsettle a yes/no question.
+    terms = (worker.repeatable, worker.principal_set and (worker.principal_set, project.ledger.model_version))
+    _, place, turn = memory[key] if key in memory and memory[key].terms == terms else (terms, _FIRST, now)
+    parameters = _parameters(project, worker) | {"queue": queue, "wanted": wanted, "window": window}
+    while True:
+        found = project.tx.records(Task, _SEARCH, place=place, turn=turn, **parameters)
+        started = [task for task in found if task.offer == "started"]
+        useful = helped_by(project, worker, started)
+        front = {task.place for task in started if task.place < place}
+        if len(front) == window:  # there may be more behind the bookmark, so it goes back
+            turn = now
+        else:  # a few urgent or freed tasks must not cost the worker their place
+            front = {task.place for task in started} - front
+            turn = min((task.turn - 1 for task in useful if task.place < place), default=now)
+        stop = min((task.place for task in useful if task.place in front), default=None)
+        if stop is not None or len(front) < window:
+            memory[key] = _Bookmark(terms, _LAST if stop is None else stop, turn)
+            return useful + [task for task in found if task.offer == "fresh"]
+        place = max(front) + 1
 
 
 def _parameters(project: Project, worker: Worker) -> dict[str, Any]:

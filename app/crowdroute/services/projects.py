@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Page, Paging, from_micros, to_json, to_micros
 from crowdroute.schemas.projects import Label, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
-from crowdroute.services import sweeps
+from crowdroute.services import queues, sweeps
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 from crowdroute.services.setup import Setup
@@ -44,7 +44,7 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
 
 def change(project: Project, fields: ProjectChange) -> None:
     before, ledger, given = project.setup.settings, project.ledger, fields.model_fields_set
-    settings = _settings(before, fields)
+    settings, had = _settings(before, fields), ledger.remaining  # more money may buy answers that were kept waiting
     if "budget" in given:
         _set_budget(ledger, fields.budget)
     _change_guidelines(project, fields)
@@ -53,7 +53,7 @@ def change(project: Project, fields: ProjectChange) -> None:
     if settings.reliability != before.reliability:
         project.note_change()
         ledger.model_version += 1
-    if any(getattr(settings, name) != getattr(before, name) for name in _AFFECT_TASKS):
+    if any(getattr(settings, name) != getattr(before, name) for name in _AFFECT_TASKS) or ledger.remaining > had:
         sweeps.request(project, "all")
 
 
@@ -70,6 +70,7 @@ def read(project: Project) -> ProjectView:
         reserved=from_micros(ledger.reserved),
         counts=TaskCounts(**ledger.values(), tasks=ledger.tasks, workers=len(setup.workers)),
         inseparable_pairs=_inseparable(setup),
+        unstaffed_queues=queues.unstaffed(project),
         created_at=setup.created_at,
     )
 
@@ -105,10 +106,11 @@ def _set_budget(ledger: Ledger, budget: float | None) -> None:
 
 def _change_guidelines(project: Project, fields: ProjectChange) -> None:
     current = project.setup.guidelines
-    labels = fields.labels or current.labels
     instructions = fields.instructions if "instructions" in fields.model_fields_set else current.instructions
-    if [label.name for label in labels] != project.setup.labels:
+    if fields.labels and [label.name for label in fields.labels] != project.setup.labels:
         raise Invalid("The labels' names and order are fixed. Only their descriptions can change.", "labels")
+    described = {label.name: label for label in fields.labels if "description" in label.model_fields_set}
+    labels = [described.get(label.name, label) for label in current.labels]
     if (labels, instructions) != (current.labels, current.instructions):
         _write_guidelines(project.tx, project.pk, current.version + 1, labels, instructions, project.now)
 

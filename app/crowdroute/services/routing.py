@@ -19,12 +19,12 @@ from crowdroute.services.setup import Worker
 RUNNERS_UP = 3
 
 _DETAILS: dict[NoWork, str] = {
-    "finished": "There is no open task to work on.",
+    "finished": "No task is open, or none of those named.",
     "budget_spent": "What remains of the budget does not cover an answer.",
     "budget_reserved": "Open leases hold the rest of the budget. Some may be freed.",
     "paused": "The project, or every worker who could be asked, is paused.",
     "all_leased": "The open tasks have as many leases out as they are likely to need. Ask again shortly.",
-    "already_seen": "Each open task has already been answered or skipped by the workers who could be asked.",
+    "already_seen": "The workers who could be asked have answered, skipped or can add nothing to each open task.",
     "no_match": "No worker who could be asked is in the queue of an open task.",
 }
 
@@ -47,9 +47,7 @@ def lease(project: Project, request: LeaseRequest, key: str | None = None) -> Le
     return leased
 
 
-def pull(
-    project: Project, worker: Worker, limit: int, candidates: list[str] | None = None, follows: int | None = None
-) -> Leased:
+def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> Leased:
     ledger = project.ledger
     named = None if candidates is None else _open_candidates(project, worker, candidates)
     if worker.paused or project.setup.settings.paused:
@@ -62,6 +60,8 @@ def pull(
         found = offers.search(project, worker, limit)
     else:
         named = [(task, unused) for task, unused in named if task.queue in worker.queues]
+        helped = {task.number for task in offers.helped_by(project, worker, [task for task, _ in named])}
+        named = [(task, unused and task.number in helped) for task, unused in named]
         found = [task for task, unused in named if unused and task.offer and _may_hold(worker, task)]
     if not found:
         kinds = offers.open_tasks_unused(project, worker) if named is None else {unused for _, unused in named}
@@ -72,7 +72,7 @@ def pull(
         if worker.cost <= ledger.remaining:
             why = {"mode": "pull", "confidence": confidence, "gain": gain, "considered": len(found)}
             why |= {"priority": task.priority, "started": bool(task.started)}
-            granted.append(leases.grant(project, task, worker, why, follows))
+            granted.append(leases.grant(project, task, worker, why))
             chosen.append(task)
     settle(project, chosen)
     return Leased(assignments=assignments.views(project, granted, chosen))
@@ -103,7 +103,9 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
         return _no_work("finished")
     if not (candidates & setup.members(task.queue)).any():
         return _no_work("no_match")
-    unused = candidates & unused_workers(project, [task])[0]
+    belief, unused = beliefs.belief_of(setup, task), candidates & unused_workers(project, [task])[0]
+    if (asking := unused & setup.model.channels.yes_no).any():
+        unused[asking] = routing.bearing(belief, setup.declared.sets[asking]) >= routing.SETTLED
     if not unused.any():
         return _no_work("already_seen")
     if not (unused & setup.active).any():
@@ -116,7 +118,7 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
         affordable = free[setup.prices[free] <= project.ledger.remaining]
         if not (task.offer and len(affordable)):
             break
-        worker, why = _choose(project, beliefs.belief_of(setup, task), affordable)
+        worker, why = _choose(project, belief, affordable)
         granted.append(leases.grant(project, task, worker, why))
         settle(project, [task])
     if granted:
@@ -127,7 +129,7 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
 def _choose(project: Project, belief: Floats, numbers: Ints) -> tuple[Worker, dict[str, Any]]:
     setup = project.setup
     gains = setup.model.channels.gains(belief, numbers)
-    merits = routing.merits(gains, setup.prices[numbers], belief, setup.declared.sets[numbers])
+    merits = routing.merits(gains, setup.prices[numbers])
     chosen = routing.best(merits, project.rng)
     rivals = [i for i in routing.leaders(merits, RUNNERS_UP + 1) if i != chosen][:RUNNERS_UP]
     why = {"mode": "push", "confidence": float(belief.max()), "gain": float(gains[chosen]), "considered": len(numbers)}

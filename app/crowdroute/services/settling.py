@@ -11,7 +11,7 @@ from crowdroute.db.records import Status, Task
 from crowdroute.db.sql import among, packed
 from crowdroute.db.tables import SPAN, answers
 from crowdroute.schemas.tasks import ReviewReason
-from crowdroute.services import beliefs
+from crowdroute.services import beliefs, books
 from crowdroute.services.project import Project
 
 _PLACES_A_PRIORITY = 2**42
@@ -27,6 +27,8 @@ def settle(project: Project, tasks: Sequence[Task]) -> None:
     beliefs.refresh(project, tasks)
     for task in tasks:
         if task.status != "cancelled":
+            while task.waiting and _verdict(project, task)[0] == "open" and books.buy_waiting(project, task):
+                pass
             move(project, task, *_verdict(project, task))
     doubtful = [task for task in tasks if _could_be_stuck(project, task)]
     for task, unused in zip(doubtful, unused_workers(project, doubtful), strict=True):
@@ -79,8 +81,8 @@ def _verdict(project: Project, task: Task) -> tuple[Status, ReviewReason | None]
 
 def _could_be_stuck(project: Project, task: Task) -> bool:
     """Spares most answers a query: while anyone who names labels has yet to reply, the task can go on."""
-    waiting = task.status == "open" and not task.holders
-    return waiting and task.replies > 0 and task.replies >= project.setup.namers(task.queue)
+    idle = task.status == "open" and not (task.holders or task.waiting)
+    return idle and task.replies > 0 and task.replies >= project.setup.namers(task.queue)
 
 
 def _stuck(project: Project, task: Task, unused: Flags) -> ReviewReason | None:

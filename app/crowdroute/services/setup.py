@@ -98,6 +98,10 @@ class Setup:
     def blank_belief(self) -> Floats:
         return self.model.belief(self.model.blank(), None)
 
+    @cached_property
+    def staffed_queues(self) -> set[str]:
+        return {queue for worker in self.workers if not worker.paused for queue in worker.queues}
+
     def position(self, label: str, *field: str | int) -> int:
         if label not in self._positions:
             known = ", ".join(map(repr, self.labels[:20])) + (", …" if len(self.labels) > 20 else "")

@@ -13,7 +13,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
-from crowdroute.services import beliefs, leases
+from crowdroute.services import beliefs, leases, queues
 from crowdroute.services.project import Project, first_of_each, unknown_task
 from crowdroute.services.settling import move, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
@@ -27,6 +27,7 @@ _CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
 
 def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
     known = project.tasks(item.id for item in items)
+    queues.register(project, (item.queue for item in items if item.queue))
     stored = _contents(project, list(known.values()))
     new, new_contents, changed, changed_contents = [], [], [], []
     for index, item in first_of_each(items, "id"):
@@ -55,6 +56,7 @@ def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
 def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
+    queues.register(project, [task.queue])
     _save(project, [task], _content_edits(fields, _contents(project, [task])[task.number]))
     return _views(project, [task])[0]
 
@@ -152,12 +154,14 @@ def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
     if (priority, queue) != (task.priority, task.queue):
         task.priority, task.queue, task.offer, changed = priority, queue, None, True
     if "prior" in given and (prior := _prior(project.setup, fields.prior, *at, "prior")) != task.prior:
-        task.prior, changed = prior, True
+        task.prior, task.offer, changed = prior, None, True
         if task.answers:
             beliefs.revise(project, task)
             project.note_change()
     if "gold" in given and (fields.gold is not None or task.truth_source == "gold"):
         gold = None if fields.gold is None else project.setup.position(fields.gold, *at, "gold")
+        if task.truth_source in ("ruling", "audit") and gold != task.truth:
+            raise Conflict(f"{task.id!r} has a ruling for another label. Withdraw that first.", *at, "gold")
         changed |= _set_truth(project, task, gold, "gold")
     if "cancelled" in given and fields.cancelled != (task.status == "cancelled"):
         move(project, task, "cancelled" if fields.cancelled else "open")

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crowdroute.api.calls import Call, Route
 from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.schemas.fields import Paging
+from crowdroute.schemas.fields import Cursor, Paging
 from crowdroute.services import projects, workers
 from crowdroute.services.credentials import SESSION_SECONDS
 
@@ -57,10 +57,10 @@ async def style() -> Response:
 
 
 @routes.get("/admin")
-async def front(call: Call, paging: Annotated[Paging, Query()]) -> Response:
+async def front(call: Call, cursor: Annotated[Cursor | None, Query()] = None) -> Response:
     if not await _is_signed_in(call):
         return _page("sign_in.html", refused=False)
-    return _page("projects.html", page=await projects.search(call.service, paging))
+    return _page("projects.html", page=await projects.search(call.service, Paging(cursor=cursor)))
 
 
 @routes.post("/admin/sign-in")
