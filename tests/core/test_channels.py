@@ -7,7 +7,8 @@ from pytest import approx
 
 from crowdroute.core import stopping
 from crowdroute.core.channels import Channels
-from crowdroute.core.model import Declarations, DeclaredModel
+from crowdroute.core.dataset import UNGROUPED, Declarations
+from crowdroute.core.model import DeclaredModel
 
 seeds, sizes = st.integers(0, 2**32), st.integers(3, 12)
 
@@ -26,7 +27,7 @@ def test_yes_no_workers_are_scored_by_the_papers_gradient(seed, labels):
     rng = np.random.default_rng(seed)
     belief, quality, sets = rng.dirichlet(np.ones(labels)), rng.uniform(0.55, 0.99, 5), proper_sets(rng, 5, labels)
     v, d = np.minimum(sets @ belief, ~sets @ belief), 2 * quality - 1
-    gains = DeclaredModel(Declarations(quality, sets)).channels.gains(belief, np.arange(5))
+    gains = DeclaredModel(Declarations(quality, sets, np.full(5, UNGROUPED))).channels.gains(belief, np.arange(5))
     assert gains == approx(d**2 * v**2 / (1 - d**2 * (1 - 2 * v) ** 2))
 
 

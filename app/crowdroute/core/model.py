@@ -1,14 +1,16 @@
 """What routing needs from a model of the workers, and the textbook model, which takes their qualities as given."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from crowdroute.core.arrays import Flags, Floats, softmax
 from crowdroute.core.channels import Channels, even_errors
+from crowdroute.core.dataset import UNGROUPED, Declarations
 
 ASSUMED_QUALITY = 0.7  # of a worker who declares none
+GROUP_ECHO = 0.2  # each repeat of a reply within a group counts this much of the one before: 1.25 voices at most
 
 
 class Reply(NamedTuple):
@@ -18,21 +20,11 @@ class Reply(NamedTuple):
     value: int  # the label named, or 1 for yes and 0 for no
     asked: Flags | None = None  # the labels of a yes/no question
 
-
-@dataclass(frozen=True)
-class Declarations:
-    """What a project was told about its workers."""
-
-    quality: Floats  # NaN where none was declared
-    sets: Flags  # worker × label: principal sets. A worker who names labels has an empty row
-
-    @property
-    def labels(self) -> int:
-        return int(self.sets.shape[1])
-
-    @property
-    def yes_no(self) -> Flags:
-        return np.asarray(self.sets.any(axis=1))
+    def echoes(self, other: "Reply") -> bool:
+        """Whether it is the same reply to the same question."""
+        if self.asked is None or other.asked is None:
+            return self.value == other.value and self.asked is other.asked
+        return self.value == other.value and bool((self.asked == other.asked).all())
 
 
 class Model(Protocol):
@@ -40,10 +32,13 @@ class Model(Protocol):
 
     channels: Channels
 
+    def is_grouped(self, worker: int) -> bool:
+        """Whether `absorb` needs the task's earlier answers to weigh this worker's."""
+
     def blank(self) -> Floats:
         """The evidence of no answers."""
 
-    def absorb(self, evidence: Floats, reply: Reply) -> Floats:
+    def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
         """The evidence after one more answer."""
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
@@ -57,23 +52,29 @@ class DeclaredModel:
     """
 
     def __init__(self, declared: Declarations) -> None:
-        self._labels = declared.labels
+        self._labels, self._group = declared.labels, declared.group
         self._quality = np.nan_to_num(declared.quality, nan=ASSUMED_QUALITY)
         self._log_odds = np.log(self._quality / (1 - self._quality))
         quality, yes_no = self._quality[:, None], declared.yes_no
         rates = np.where(declared.sets | ~yes_no[:, None], quality, 1 - quality)
         self.channels = Channels(rates, yes_no, even_errors(self._labels))
 
+    def is_grouped(self, worker: int) -> bool:
+        return bool(self._group[worker] != UNGROUPED)
+
     def blank(self) -> Floats:
         return np.zeros(self._labels)
 
-    def absorb(self, evidence: Floats, reply: Reply) -> Floats:
-        evidence = evidence.copy()
+    def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
+        evidence, weight = evidence.copy(), 1.0
+        if self.is_grouped(reply.worker):
+            group = self._group[reply.worker]
+            weight = GROUP_ECHO ** sum(self._group[other.worker] == group and reply.echoes(other) for other in earlier)
         if reply.asked is None:
-            evidence[reply.value] += self._log_odds[reply.worker] + np.log(self._labels - 1)
+            evidence[reply.value] += weight * (self._log_odds[reply.worker] + np.log(self._labels - 1))
         else:
             # Never below zero: a worker who has since turned to naming labels may declare less than a half.
-            evidence[reply.asked == reply.value] += max(self._log_odds[reply.worker], 0)
+            evidence[reply.asked == reply.value] += weight * max(self._log_odds[reply.worker], 0)
         return evidence
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:

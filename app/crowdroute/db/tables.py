@@ -103,7 +103,7 @@ fits = sa.Table(
     metadata,
     _project(),
     _required("version", BigInteger),
-    _required("arrays", LargeBinary),
+    _required("parameters", LargeBinary),
     _required("created_at", Double),
 )
 
@@ -116,6 +116,7 @@ workers = sa.Table(
     _required("cost", BigInteger),
     sa.Column("quality", Double),
     sa.Column("principal_set", Text),
+    sa.Column("error_group", Text),
     _required("repeatable", Boolean),
     _required("queues", Text),
     _required("paused", Boolean),

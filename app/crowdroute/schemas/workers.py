@@ -19,6 +19,8 @@ class WorkerChange(Input):
         Annotated[list[Name], Field(min_length=1, max_length=MAX_LABELS), AfterValidator(distinct)] | None
     ) = None
     """Makes this a yes/no worker, who is asked whether the label is one of these."""
+    group: Name | None = None
+    """Workers of one group, such as models of one family, are taken to make the same mistakes."""
     repeatable: bool = False
     """A pool or a sensor, which may be asked about one task again."""
     queues: Annotated[list[Name], Field(max_length=50), AfterValidator(distinct)] = Field(default_factory=list)
@@ -37,6 +39,7 @@ class WorkerView(Output):
     cost: float
     quality: float | None
     principal_set: list[str] | None
+    group: str | None
     repeatable: bool
     queues: list[str]
     paused: bool

@@ -1,12 +1,13 @@
 """A task's stored belief, kept in step with its answers and with the project's model."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Floats
-from crowdroute.core.model import Reply
+from crowdroute.core.model import Model, Reply
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, packed
 from crowdroute.db.tables import answers
@@ -57,32 +58,46 @@ def result_of(setup: Setup, task: Task) -> tuple[str | None, float]:
     return setup.labels[label] if task.prior or task.truth is not None else None, float(belief[label])
 
 
-def store(project: Project, task: Task, evidence: Floats, replies: Iterable[Reply] = ()) -> None:
-    """Set the belief from evidence of the current model, and any answers that it does not hold yet."""
+def histories(project: Project, numbers: Collection[int]) -> dict[int, list[Reply]]:
+    """The answers that count, in order, by task."""
+    replies = defaultdict(list)
+    for number, *answer in project.tx.tuples(_EVIDENCE, tasks=packed(numbers)) if numbers else ():
+        replies[number].append(project.setup.reply(*answer))
+    return replies
+
+
+def accumulate(model: Model, evidence: Floats, replies: Sequence[Reply], new: int) -> Iterator[Floats]:
+    """The evidence after each of the last `new` replies. It holds those before them already."""
+    for at in range(len(replies) - new, len(replies)):
+        evidence = model.absorb(evidence, replies[at], replies[:at] if model.is_grouped(replies[at].worker) else ())
+        yield evidence
+
+
+def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Reply] = (), new: int = 0) -> None:
+    """Set the belief from evidence of the current model, and the last `new` replies, which it does not hold yet."""
     model = project.setup.model
-    for reply in replies:
-        evidence = model.absorb(evidence, reply)
+    *_, evidence = evidence, *accumulate(model, evidence, replies, new)
     belief = model.belief(evidence, prior_of(task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
     task.label = int(belief.argmax())
     task.confidence = float(belief[task.label])
 
 
-def revise(project: Project, task: Task, replies: Sequence[Reply] = ()) -> None:
-    """Take in new answers or a new prior. Outdated evidence is left for `refresh`, which reads every answer."""
+def revise(project: Project, task: Task, reply: Reply | None = None) -> None:
+    """Take in the answer just written, or a new prior. Outdated evidence is left for `refresh`."""
     if task.answers and not (task.evidence and _is_outdated(project, task)):
-        store(project, task, evidence_of(project.setup, task), replies)
+        replies = [] if reply is None else [reply]
+        if reply and project.setup.model.is_grouped(reply.worker):
+            replies = histories(project, [task.number])[task.number]
+        store(project, task, evidence_of(project.setup, task), replies, new=min(len(replies), 1))
 
 
 def refresh(project: Project, tasks: Sequence[Task]) -> None:
     """Rebuild outdated evidence from the answers."""
-    outdated = [task for task in tasks if task.evidence and _is_outdated(project, task)]
-    if outdated:
-        replies: dict[int, list[Reply]] = {task.number: [] for task in outdated}
-        for task_number, *answer in project.tx.tuples(_EVIDENCE, tasks=packed(replies)):
-            replies[task_number].append(project.setup.reply(*answer))
-        for task in outdated:
-            store(project, task, project.setup.model.blank(), replies[task.number])
+    if outdated := {task.number: task for task in tasks if task.evidence and _is_outdated(project, task)}:
+        replies = histories(project, outdated)
+        for number, task in outdated.items():
+            store(project, task, project.setup.model.blank(), replies[number], len(replies[number]))
 
 
 def _is_outdated(project: Project, task: Task) -> bool:

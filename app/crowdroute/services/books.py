@@ -51,7 +51,7 @@ def buy(project: Project, task: Task, answer: Row) -> None:
     project.ledger.answers += 1
     task.answers += 1
     credit(project, answer.worker, answers=1, earned=answer.price)
-    beliefs.revise(project, task, [project.setup.reply(answer.worker, answer.reply, answer.principal_set)])
+    beliefs.revise(project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set))
     project.note_change()
 
 

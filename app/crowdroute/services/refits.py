@@ -1,6 +1,6 @@
 """When a refit is due, and how it is published while answers keep arriving."""
 
-from collections import defaultdict
+from collections import Counter
 from functools import partial
 
 import sqlalchemy as sa
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import among, matches, packed, unindexed
 from crowdroute.db.tables import answers, fits, projects
-from crowdroute.db.transaction import Row, Transaction
+from crowdroute.db.transaction import Transaction
 from crowdroute.services import beliefs, sweeps
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
@@ -25,11 +25,8 @@ CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that bega
 _BEHIND = Ledger.select().where(sa.or_(projects.c.changes > projects.c.published, projects.c.sweep.is_not(None)))
 _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
 _DROP = fits.delete().where(matches(fits, "project"))
-_MISSED = (
-    sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set, answers.c.supersedes)
-    .where(among(answers.c.task, "tasks"), beliefs.COUNTED)
-    .where(unindexed(answers.c.number) > sa.bindparam("after"))
-    .order_by(answers.c.task, answers.c.number)
+_MISSED = sa.select(answers.c.task, answers.c.supersedes).where(
+    among(answers.c.task, "tasks"), unindexed(answers.c.number) > sa.bindparam("after"), beliefs.COUNTED
 )
 
 
@@ -66,7 +63,9 @@ def _install(refit: Refit, project: Project) -> int | None:
         return None
     if not stored or stored.version < refit.version:
         project.tx.run(_DROP, project=project.pk)
-        project.tx.insert(fits, project=project.pk, version=refit.version, arrays=refit.fit, created_at=project.now)
+        project.tx.insert(
+            fits, project=project.pk, version=refit.version, parameters=refit.parameters, created_at=project.now
+        )
         project.revise()
         project.ledger.model_version += project.setup.learns
     return project.ledger.model_version
@@ -78,15 +77,13 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
     if ledger.model_version != model_version:
         return None
     batch = sweeps.started_tasks(project, after) if project.setup.learns else []
-    missed: dict[int, list[Row]] = defaultdict(list)
-    for row in project.tx.all(_MISSED, tasks=packed(t.number for t in batch), after=refit.last_answer):
-        missed[row.task].append(row)
+    missed = project.tx.all(_MISSED, tasks=packed(task.number for task in batch), after=refit.last_answer)
+    counts, histories = Counter(row.task for row in missed), beliefs.histories(project, {row.task for row in missed})
+    # These are rebuilt from their answers as they are settled: a correction cannot be added to evidence.
+    corrected = {row.task for row in missed if row.supersedes}
     for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
-        fitted = at < len(refit.tasks) and refit.tasks[at] == task.number
-        # The rest are rebuilt from their answers as they are settled: a correction cannot be added to evidence.
-        if fitted and not any(row.supersedes for row in missed[task.number]):
-            replies = [project.setup.reply(row.worker, row.reply, row.principal_set) for row in missed[task.number]]
-            beliefs.store(project, task, refit.evidence[at], replies)
+        if at < len(refit.tasks) and refit.tasks[at] == task.number and task.number not in corrected:
+            beliefs.store(project, task, refit.evidence[at], histories[task.number], counts[task.number])
     settle(project, batch)
     if len(batch) == sweeps.BATCH:
         return batch[-1].number

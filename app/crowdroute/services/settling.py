@@ -111,10 +111,10 @@ def _wants_lease(project: Project, task: Task) -> bool:
         return False
     if promised < setup.settings.min_answers:
         return True
-    leader, evidence = int(beliefs.belief_of(setup, task).argmax()), beliefs.evidence_of(setup, task)
+    leader, agreeing = int(beliefs.belief_of(setup, task).argmax()), []
     for number in holders:
         asked = setup.workers[number].principal_set
-        agreeing = int(setup.mask(asked)[leader]) if asked else leader
-        evidence = setup.model.absorb(evidence, setup.reply(number, agreeing, asked))
+        agreeing.append(setup.reply(number, int(setup.mask(asked)[leader]) if asked else leader, asked))
+    *_, evidence = beliefs.accumulate(setup.model, beliefs.evidence_of(setup, task), agreeing, len(agreeing))
     hoped = setup.model.belief(evidence, beliefs.prior_of(task))
     return not stopping.past(hoped[leader], setup.settings.target_confidence)

@@ -9,8 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Flags, Floats
-from crowdroute.core.learning import Fit, LearnedModel
-from crowdroute.core.model import Declarations, DeclaredModel, Model, Reply
+from crowdroute.core.dataset import UNGROUPED, Declarations
+from crowdroute.core.learning import LearnedModel
+from crowdroute.core.model import DeclaredModel, Model, Reply
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import fits, guidelines, projects, workers
@@ -26,7 +27,7 @@ _GUIDELINES = (
     .limit(constant(1))
 )
 _WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
-_FIT = sa.select(fits.c.arrays).where(matches(fits, "project"))
+_FIT = sa.select(fits.c.parameters).where(matches(fits, "project"))
 
 NO_QUEUE = ""
 
@@ -38,6 +39,7 @@ class Worker:
     cost: int
     quality: float | None
     principal_set: str | None  # label positions, as JSON
+    group: str | None
     repeatable: bool
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
     paused: bool
@@ -46,7 +48,15 @@ class Worker:
     def from_row(cls, row: Row) -> "Worker":
         queues = (NO_QUEUE, *json.loads(row.queues))
         return cls(
-            row.number, row.id, row.cost, row.quality, row.principal_set, bool(row.repeatable), queues, bool(row.paused)
+            row.number,
+            row.id,
+            row.cost,
+            row.quality,
+            row.principal_set,
+            row.error_group,
+            bool(row.repeatable),
+            queues,
+            bool(row.paused),
         )
 
 
@@ -84,10 +94,15 @@ class Setup:
         for worker in self.workers:
             if worker.principal_set:
                 sets[worker.number] = self.mask(worker.principal_set)
-        self.declared = Declarations(np.array([worker.quality for worker in self.workers], dtype=float), sets)
+        groups: dict[str | None, int] = {None: UNGROUPED}
+        self.declared = Declarations(
+            np.array([worker.quality for worker in self.workers], dtype=float),
+            sets,
+            np.array([groups.setdefault(worker.group, len(groups)) for worker in self.workers], dtype=np.int64),
+        )
 
         fit = tx.first(_FIT, project=ledger.pk)
-        self.learned = LearnedModel(self.declared, fit and Fit.from_bytes(fit.arrays))
+        self.learned = LearnedModel(self.declared, fit and fit.parameters)
         self.model: Model = self.learned if self.learns else DeclaredModel(self.declared)
 
     @property

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from crowdroute.core import learning
 from crowdroute.core.arrays import Floats, Ints
+from crowdroute.core.dataset import NAMED, UNKNOWN, Answers, Dataset
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, spanned
@@ -37,7 +38,7 @@ _GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.truth_source, tasks.c.
 class Refit:
     version: int
     last_answer: int  # later answers are not in the evidence
-    fit: bytes
+    parameters: bytes
     tasks: Ints  # the numbers of those with answers, in order
     evidence: Floats  # a row for each
 
@@ -47,12 +48,12 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
         ledger = load_ledger(tx, project_id)
         setup = Setup(tx, ledger)
         numbers, snapshot = _load(tx, ledger, setup)
-    fit, evidence = learning.fit(snapshot, setup.declared)
-    return Refit(ledger.changes, ledger.base + ledger.last_answer, fit.to_bytes(), numbers, evidence)
+    fit = learning.fit(snapshot)
+    return Refit(ledger.changes, ledger.base + ledger.last_answer, fit.parameters, numbers, fit.evidence)
 
 
-def _load(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, learning.Answers]:
-    questions: dict[str | None, int] = {None: -1}
+def _load(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Dataset]:
+    questions: dict[str | None, int] = {None: NAMED}
     pages, after = [np.empty((0, 4), dtype=np.int64)], 0
     while rows := tx.tuples(_ANSWERS, **ledger.span(after)):
         coded = [(*row[1:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows]
@@ -62,11 +63,12 @@ def _load(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, learning
     numbers, task = np.unique(task, return_inverse=True)
     sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))
 
-    truth, audited, priors = np.full(len(numbers), -1), np.zeros(len(numbers), dtype=bool), {}
+    known, audit, prior = np.full(len(numbers), UNKNOWN), np.zeros(len(numbers)), None
     for given in tx.all(_GIVEN, **ledger.span()):
         at = int(numbers.searchsorted(given.number))
         if given.truth is not None:
-            truth[at], audited[at] = given.truth, given.truth_source == "audit"
+            known[at], audit[at] = given.truth, given.truth_source == "audit"
         if given.prior:
-            priors[at] = beliefs.from_bytes(given.prior)
-    return numbers, learning.Answers(task, worker, value, asked, sets, truth, audited, priors)
+            prior = np.full((len(numbers), len(setup.labels)), np.nan) if prior is None else prior
+            prior[at] = beliefs.from_bytes(given.prior)
+    return numbers, Dataset(Answers(task, worker, value, asked), sets, setup.declared, known, audit, prior)

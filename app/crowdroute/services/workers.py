@@ -19,7 +19,7 @@ from crowdroute.services.setup import Setup, Worker
 _BY_NUMBER = sa.select(workers).where(matches(workers, "project"), among(workers.c.number, "numbers"))
 _ALL = sa.select(workers).where(matches(workers, "project"))
 
-_AFFECT_TASKS = {"quality", "principal_set", "repeatable", "queues"}
+_AFFECT_TASKS = {"quality", "error_group", "principal_set", "repeatable", "queues"}
 
 
 def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
@@ -84,6 +84,7 @@ def _columns(setup: Setup, fields: WorkerChange, *at: int) -> dict[str, Any]:
         "cost": to_micros(fields.cost),
         "quality": fields.quality,
         "principal_set": to_json(positions),
+        "error_group": fields.group,
         "repeatable": fields.repeatable,
         "queues": to_json(sorted(fields.queues)),
         "paused": fields.paused,
@@ -98,9 +99,8 @@ def _check_quality(setup: Setup, values: dict[str, Any], *at: int) -> None:
 
 def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> list[dict[str, Any]]:
     values = _columns(project.setup, fields, *at)
-    edits = {
-        name: new for name, new in values.items() if name in fields.model_fields_set and new != getattr(stored, name)
-    }
+    given = {"error_group" if name == "group" else name for name in fields.model_fields_set}  # GROUP is taken in SQL
+    edits = {name: new for name, new in values.items() if name in given and new != getattr(stored, name)}
     _check_quality(project.setup, stored._asdict() | edits, *at)
     return [{"project": project.pk, "number": stored.number, **edits}] if edits else []
 
@@ -115,7 +115,7 @@ def _save(project: Project, new: list[dict[str, Any]], edits: list[dict[str, Any
         crowd[row.number] = Worker.from_row(row)
     project.revise([crowd[number] for number in range(len(crowd))])
     edited = {name for edit in edits for name in edit}
-    if "quality" in edited:
+    if edited & {"quality", "error_group"}:
         project.note_change()
         if not project.setup.learns:
             project.ledger.model_version += 1
@@ -133,6 +133,7 @@ def _view(setup: Setup, row: Row) -> WorkerView:
             "cost": from_micros(row.cost),
             "earned": from_micros(row.earned),
             "principal_set": setup.names(row.principal_set),
+            "group": row.error_group,
             "queues": json.loads(row.queues),
             "accuracy": float(setup.learned.accuracy[row.number]) if checked else None,
             "checked_answers": checked,
