@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -39,6 +40,46 @@ def serve(
 
     with _plain_errors(), suppress(KeyboardInterrupt):
         operating.serve(host, port)
+
+
+@app.command(epilog="Example: crowdroute aggregate answers.csv --gold gold.csv -o labels.csv")
+def aggregate(
+    answers: Annotated[
+        Path,
+        typer.Argument(
+            metavar="ANSWERS",
+            help="Columns task, worker, label, and optionally group for workers who err together. "
+            "Or the service's answers.csv.",
+        ),
+    ],
+    gold: Annotated[Path | None, typer.Option(help="Known labels, in columns task, label.")] = None,
+    audit: Annotated[
+        Path | None, typer.Option(help="The same for tasks drawn at random. They also calibrate the default method.")
+    ] = None,
+    method: Annotated[
+        Literal["default", "majority", "weighted", "dawid-skene", "glad"],
+        typer.Option(metavar="NAME", help="default, majority, weighted, dawid-skene or glad."),
+    ] = "default",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the labels here, and not to standard output.")
+    ] = None,
+    workers_output: Annotated[Path | None, typer.Option(help="Write each worker's estimated accuracy here.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="Give it once for each label. By default, those found in the files.")
+    ] = None,
+    repeatable: Annotated[
+        bool, typer.Option("--repeatable", help="Count each of a worker's answers to the same task.")
+    ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(help="Of the files read, such as cp1251. UTF-8, UTF-16 and cp1252 are recognised.")
+    ] = None,
+    escape: Annotated[bool, typer.Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
+) -> None:
+    """Reconcile a file of answers into a label and a confidence for each task. It needs no service."""
+    from crowdroute.cli.aggregate import Sources, run
+
+    with _plain_errors():
+        run(Sources(answers, gold, audit, label or [], repeatable, encoding), method, output, workers_output, escape)
 
 
 @app.command()

@@ -18,7 +18,16 @@ def encode(rows: Iterable[Iterable[Any]], escape: bool = True) -> bytes:
     return text.getvalue().encode()
 
 
+def unescape(text: str) -> str:
+    """The text that `encode` was given."""
+    return text[1:] if text.startswith("'") and _would_run(text[1:]) else text
+
+
+def _would_run(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)
+
+
 def _cell(value: Any, escape: bool) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if escape and _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
+        return f"'{value}" if escape and _would_run(value) else value
     return str(value).lower() if isinstance(value, bool) else value
