@@ -15,7 +15,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from crowdroute.api import access, exports, health, inboxes, problems, projects, tasks, work, workers
+from crowdroute.api import access, exports, health, inboxes, problems, projects, quality, tasks, work, workers
 from crowdroute.config import Config
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
@@ -32,6 +32,7 @@ _ROUTERS = (
     projects.routes,
     workers.routes,
     tasks.routes,
+    quality.routes,
     exports.routes,
     access.admin_routes,
     access.routes,

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("cancelled", sa.BigInteger(), nullable=False),
         sa.Column("answers", sa.BigInteger(), nullable=False),
         sa.Column("leases", sa.BigInteger(), nullable=False),
+        sa.Column("gold", sa.BigInteger(), nullable=False),
         sa.Column("last_answer", sa.BigInteger(), nullable=False),
         sa.Column("last_assignment", sa.BigInteger(), nullable=False),
         sa.Column("last_turn", sa.BigInteger(), nullable=False),
@@ -65,6 +66,8 @@ def upgrade() -> None:
         "fits",
         sa.Column("project", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("audited_tasks", sa.Integer(), nullable=False),
+        sa.Column("findings", sa.Text(), nullable=False),
         sa.Column("parameters", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("fits_projects_fk")),
@@ -123,8 +126,10 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text()),
         sa.Column("truth", sa.Integer()),
         sa.Column("truth_source", sa.Text()),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
         sa.Column("label", sa.Integer()),
         sa.Column("confidence", sa.Double()),
+        sa.Column("passed", sa.Double()),
         sa.Column("answers", sa.Integer(), nullable=False),
         sa.Column("replies", sa.Integer(), nullable=False),
         sa.Column("waiting", sa.Integer(), nullable=False),
@@ -134,6 +139,7 @@ def upgrade() -> None:
         sa.Column("place", sa.BigInteger(), nullable=False),
         sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("model_version", sa.BigInteger(), nullable=False),
+        sa.Column("rewritten", sa.BigInteger(), nullable=False),
         sa.Column("prior", sa.LargeBinary()),
         sa.Column("evidence", sa.LargeBinary()),
         sa.Column("belief", sa.LargeBinary()),
@@ -159,6 +165,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("offer = 'started'"),
     )
     op.create_index(
+        "tasks_gold",
+        "tasks",
+        ["truth_source", "number"],
+        sqlite_where=sa.text("truth_source = 'gold'"),
+        postgresql_where=sa.text("truth_source = 'gold'"),
+    )
+    op.create_index(
         "tasks_started",
         "tasks",
         ["started", "number"],
@@ -166,6 +179,19 @@ def upgrade() -> None:
         postgresql_where=sa.text("started = true"),
     )
 
+    op.create_table(
+        "voids",
+        sa.Column("project", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("worker", sa.BigInteger(), nullable=False),
+        sa.Column("answer", sa.BigInteger()),
+        sa.Column("answers", sa.BigInteger(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("undone_at", sa.Double()),
+        sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("voids_projects_fk")),
+        sa.PrimaryKeyConstraint("project", "number", name=op.f("voids_pk")),
+    )
     op.create_table(
         "workers",
         sa.Column("project", sa.BigInteger(), nullable=False),
@@ -178,9 +204,15 @@ def upgrade() -> None:
         sa.Column("repeatable", sa.Boolean(), nullable=False),
         sa.Column("queues", sa.Text(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("suspension", sa.Text()),
         sa.Column("answers", sa.BigInteger(), nullable=False),
         sa.Column("skips", sa.BigInteger(), nullable=False),
         sa.Column("earned", sa.BigInteger(), nullable=False),
+        sa.Column("timed", sa.BigInteger(), nullable=False),
+        sa.Column("log_seconds", sa.Double(), nullable=False),
+        sa.Column("gold_leases", sa.BigInteger(), nullable=False),
+        sa.Column("watched", sa.Boolean(), nullable=False),
+        sa.Column("judged_after", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("workers_projects_fk")),
         sa.PrimaryKeyConstraint("project", "number", name=op.f("workers_pk")),
@@ -201,6 +233,8 @@ def upgrade() -> None:
         sa.Column("counted", sa.Boolean(), nullable=False),
         sa.Column("paid", sa.Boolean(), nullable=False),
         sa.Column("late", sa.Boolean(), nullable=False),
+        sa.Column("gold", sa.Boolean(), nullable=False),
+        sa.Column("void", sa.BigInteger()),
         sa.Column("uncounted_reason", sa.Text()),
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("supersedes", sa.BigInteger()),
@@ -215,6 +249,13 @@ def upgrade() -> None:
     )
     op.create_index("answers_by_task", "answers", ["task", "worker"])
     op.create_index("answers_by_worker", "answers", ["worker", "number"])
+    op.create_index(
+        "answers_to_gold",
+        "answers",
+        ["worker", "gold", "number"],
+        sqlite_where=sa.text("gold = true"),
+        postgresql_where=sa.text("gold = true"),
+    )
 
     op.create_table(
         "assignments",
@@ -249,6 +290,16 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "audits",
+        sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("ruled", sa.Boolean(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("audits_tasks_fk")),
+        sa.PrimaryKeyConstraint("task", name=op.f("audits_pk")),
+    )
+    op.create_table(
         "contents",
         sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("data", sa.Text()),
@@ -257,4 +308,19 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("contents_tasks_fk")),
         sa.PrimaryKeyConstraint("task", name=op.f("contents_pk")),
+    )
+    op.create_table(
+        "results",
+        sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("turn", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("label", sa.Integer()),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("answers", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("results_tasks_fk")),
+        sa.PrimaryKeyConstraint("task", "turn", name=op.f("results_pk")),
+        sqlite_with_rowid=False,
     )

@@ -12,9 +12,10 @@ from crowdroute.db import tables
 from crowdroute.db.records import Task
 from crowdroute.errors import Conflict
 from crowdroute.schemas.projects import ProjectChange
+from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.tasks import TaskChange
 from crowdroute.schemas.workers import WorkerChange
-from crowdroute.services import assignments, beliefs, offers, projects, tasks, workers
+from crowdroute.services import assignments, beliefs, offers, projects, tasks, voids, workers
 from tests.support.direct import Direct, open_service
 
 LABELS = ["a", "b", "c"]
@@ -45,6 +46,8 @@ def step(project, rng, issued):
             [{"priority": rng.randint(0, 3)}, {"queue": rng.choice(["q", None])}, {"cancelled": roll < 0.9}]
         )
         project.do(tasks.change, task, TaskChange(**change))
+    elif roll < 0.96:
+        project.do(voids.void, VoidRequest(worker=worker))
     elif roll < 0.98:
         project.do(projects.change, ProjectChange(target_confidence=rng.choice([0.8, 0.99])))
     else:
@@ -54,12 +57,17 @@ def step(project, rng, issued):
 def check(project):
     tx, ledger, setup = project.tx, project.ledger, project.setup
     standing = [row for row in tx.all(SELECT["answers"]) if not row.superseded]
-    counted = [row for row in standing if row.counted]
+    counted = [row for row in standing if row.counted and not row.void]
     leases = [row for row in tx.all(SELECT["assignments"]) if row.status == "open"]
     stored = tx.records(Task, SELECT["tasks"])
 
-    assert ledger.spent == sum(row.price for row in counted) == sum(row.earned for row in tx.all(SELECT["workers"]))
+    assert (
+        ledger.spent
+        == sum(row.price for row in standing if row.paid)
+        == sum(row.earned for row in tx.all(SELECT["workers"]))
+    )
     assert (ledger.reserved, ledger.leases) == (sum(row.price for row in leases), len(leases))
+    assert ledger.answers == len(counted)
     assert ledger.spent + ledger.reserved <= ledger.budget
     assert all(row.expires_at > project.now for row in leases)
     assert all(getattr(ledger, status) == count for status, count in Counter(t.status for t in stored).items())
@@ -98,4 +106,4 @@ def test_a_random_campaign_keeps_its_books(new_database, seed):
             with suppress(Conflict):
                 step(project, rng, issued)
             project.do(check)
-        assert project.do(projects.read).counts.answers > 20
+        assert project.do(projects.read).spent > 0.3

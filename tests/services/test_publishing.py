@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from crowdroute.schemas.projects import ProjectChange
-from crowdroute.services import idempotency, projects, refits, sweeps, tasks
+from crowdroute.schemas.quality import VoidRequest
+from crowdroute.services import idempotency, projects, refits, sweeps, tasks, voids
 from tests.support.direct import Direct, open_service
 from tests.support.service import eventually, in_thread
 
@@ -77,3 +79,31 @@ def test_idempotency_keys_are_pruned_once_they_are_old(project):
     project.service.clock.advance(idempotency.KEPT_SECONDS + 1)
     prune()
     assert project.answer(**answer).outcome == "repeated"
+
+
+def test_a_refit_does_not_bring_back_an_answer_that_was_voided_after_its_snapshot(project):
+    refit = project.snapshot()
+    project.do(voids.void, VoidRequest(worker="w0"))
+    project.publish(refit)
+    assert (project.do(tasks.read, "t20").label, project.do(tasks.read, "t20").confidence) == (
+        None,
+        pytest.approx(0.5, abs=0.1),
+    )
+
+
+def test_a_refit_does_not_reopen_a_task_for_a_hair_but_a_new_target_does(project):
+    refit = project.snapshot()
+    project.publish(refit)
+    confidence = project.do(tasks.read, "t20").confidence
+    project.do(projects.change, ProjectChange(target_confidence=confidence - 1e-6))
+
+    def weakened(share):
+        project.publish(replace(refit, evidence=refit.evidence * share))
+        return project.do(tasks.read, "t20")
+
+    slightly = weakened(0.98)
+    assert (slightly.status, slightly.confidence < confidence - 1e-6) == ("done", True)
+    assert weakened(0.3).status == weakened(0.98).status == "open"
+    assert weakened(1).status == weakened(0.98).status == "done"
+    project.do(projects.change, ProjectChange(target_confidence=confidence))
+    assert project.do(tasks.read, "t20").status == "open"

@@ -35,7 +35,7 @@ def test_an_admin_signs_in_sees_progress_and_reliability_and_signs_out(api, page
     assert page.locator("dd").all_inner_texts()[:2] == ["30 of 31", "1"]
     assert "0.45 of 9.00" in page.locator("dl").inner_text()
     careful, hostile = (row.locator("th, td").all_inner_texts() for row in page.locator("tbody tr").all())
-    assert int(careful[1].strip(" %")) > 85
+    assert int(careful[1].partition("%")[0]) > 85
     assert hostile[:2] == [HOSTILE, "unknown"]
     assert complaints == []
 

@@ -1,16 +1,14 @@
 from typing import Annotated
 
-from fastapi import Path, Query
+from fastapi import Query
 
 from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.access import CredentialView, IssuedCredential, NewKey, NewToken
-from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.fields import Number, Page, Paging
 from crowdroute.services import credentials
 
 admin_routes = router(AdminRoute, "Access")
 routes = router(StaffRoute, "Access")
-
-CredentialId = Annotated[int, Path(ge=1, le=2**62)]
 
 
 @admin_routes.post("/keys", status_code=201)
@@ -25,7 +23,7 @@ async def list_keys(call: Call, paging: Annotated[Paging, Query()]) -> Page[Cred
 
 
 @admin_routes.delete("/keys/{id}")
-async def revoke_key(call: Call, id: CredentialId) -> CredentialView:
+async def revoke_key(call: Call, id: Number) -> CredentialView:
     return await call.write(lambda project: credentials.revoke(project, "key", id))
 
 
@@ -41,5 +39,5 @@ async def list_tokens(call: Call, paging: Annotated[Paging, Query()]) -> Page[Cr
 
 
 @routes.delete("/tokens/{id}")
-async def revoke_token(call: Call, id: CredentialId) -> CredentialView:
+async def revoke_token(call: Call, id: Number) -> CredentialView:
     return await call.write(lambda project: credentials.revoke(project, "worker", id))

@@ -4,7 +4,7 @@ from fastapi import Body, Query
 
 from crowdroute.api.calls import Call, StaffRoute, router
 from crowdroute.schemas.fields import Batch, Counts, Id, Page
-from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
+from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskUpload, TaskView
 from crowdroute.services import tasks
 
 routes = router(StaffRoute, "Tasks")
@@ -29,9 +29,3 @@ async def read_task(call: Call, task: Id) -> TaskView:
 @routes.patch("/tasks/{task:text}")
 async def change_task(call: Call, task: Id, fields: TaskChange) -> TaskView:
     return await call.write(lambda project: tasks.change(project, task, fields))
-
-
-@routes.post("/rulings")
-async def rule(call: Call, rulings: Annotated[Batch[Ruling], Body()]) -> Counts:
-    """Record an expert's decisions. A ruled task is done, and no answer or refit changes its label."""
-    return await call.write(lambda project: tasks.rule(project, rulings))

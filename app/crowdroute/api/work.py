@@ -10,7 +10,7 @@ from crowdroute.schemas.answers import MAX_KEY_LENGTH, Receipt, Submission
 from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Leased, LeaseRequest
 from crowdroute.schemas.fields import Page
 from crowdroute.schemas.workers import Earnings, EarningsQuery
-from crowdroute.services import answers, assignments, routing, workers
+from crowdroute.services import answers, assignments, reliability, routing
 
 routes = router(WorkerRoute, "Work")
 
@@ -73,4 +73,4 @@ async def hand_back_assignment(call: Call, assignment: str) -> Assignment:
 
 @routes.get("/earnings")
 async def list_earnings(call: Call, query: Annotated[EarningsQuery, Query()]) -> Page[Earnings]:
-    return await call.read(lambda project: workers.earnings(project, query))
+    return await call.read(lambda project: reliability.earnings(project, query))

@@ -9,6 +9,14 @@ import numpy as np
 from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.routing import SETTLED, bearing
 
+# A refit reopens a finished task only if its chance of error grows to this many times what the target allows. More
+# steadies the results, and lets `done` fall further short of the target.
+SLACK = 1.2
+
+
+def holding_target(target: float) -> float:
+    return 1 - SLACK * (1 - target)
+
 
 def past(confidence: float, target: float) -> bool:
     """max ν > 1 − δ. A belief that equals the target must not pass it by a rounding error."""

@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from crowdroute.db import tables
 
 Status = Literal["open", "done", "review", "cancelled"]
+TruthSource = Literal["gold", "ruling", "audit"]
+Sweep = Literal["all", "unfinished", "review"]
 
 
 @dataclass(slots=True)
@@ -44,6 +46,10 @@ class Record:
     def values(self) -> dict[str, Any]:
         return dict(zip(self.names, self.read(self), strict=True))
 
+    def was(self, name: str) -> Any:
+        """A field as it is stored."""
+        return self._stored[self.names.index(name)]
+
     def take_changes(self) -> dict[str, Any]:
         """The fields that differ from the stored row, which they are from now on assumed to match."""
         before, self._stored = self._stored, self.read(self)
@@ -68,6 +74,7 @@ class Ledger(Record):
     cancelled: int = 0
     answers: int = 0  # those that count
     leases: int = 0
+    gold: int = 0  # tasks
 
     last_answer: int = 0  # counted from `base`
     last_assignment: int = 0
@@ -81,7 +88,7 @@ class Ledger(Record):
     refit_claimed_until: float = 0
     refit_rests_until: float = 0
 
-    sweep: Literal["all", "review"] | None = None  # the tasks that still await re-evaluation
+    sweep: Sweep | None = None  # the tasks that still await re-evaluation
     swept_to: int = 0
 
     @property
@@ -117,9 +124,11 @@ class Task(Record):
     status: Status = "open"
     reason: str | None = None  # why it is in review
     truth: int | None = None  # a label that is known, and outranks the answers
-    truth_source: Literal["gold", "ruling", "audit"] | None = None
+    truth_source: TruthSource | None = None
+    confirmed: bool = False  # an expert has ruled on this gold
     label: int | None = None
     confidence: float | None = None
+    passed: float | None = None  # the target that it passed with this label, while only refits have weakened it
 
     answers: int = 0  # those that count
     replies: int = 0  # those that do not as well, and skips
@@ -132,6 +141,7 @@ class Task(Record):
     turn: int = 0  # the project's `last_turn` when it was last put on offer
 
     model_version: int = 0
+    rewritten: int = 0  # the project's `changes` when an answer was last corrected, voided or restored
     prior: bytes | None = None
     evidence: bytes | None = None
     belief: bytes | None = None

@@ -68,6 +68,7 @@ projects = sa.Table(
     _required("cancelled", BigInteger),
     _required("answers", BigInteger),
     _required("leases", BigInteger),
+    _required("gold", BigInteger),
     _required("last_answer", BigInteger),
     _required("last_assignment", BigInteger),
     _required("last_turn", BigInteger),
@@ -103,6 +104,8 @@ fits = sa.Table(
     metadata,
     _project(),
     _required("version", BigInteger),
+    _required("audited_tasks", Integer),
+    _required("findings", Text),  # what it measured: agreement, and its predictions for the audited tasks
     _required("parameters", LargeBinary),
     _required("created_at", Double),
 )
@@ -120,9 +123,15 @@ workers = sa.Table(
     _required("repeatable", Boolean),
     _required("queues", Text),
     _required("paused", Boolean),
+    sa.Column("suspension", Text),
     _required("answers", BigInteger),
     _required("skips", BigInteger),
     _required("earned", BigInteger),
+    _required("timed", BigInteger),  # answers that came within their lease
+    _required("log_seconds", Double),  # the sum over them of log(1 + seconds taken)
+    _required("gold_leases", BigInteger),
+    _required("watched", Boolean),  # a newcomer or a suspect, who gets more gold
+    _required("judged_after", BigInteger),  # answers up to this one came before a reinstatement
     _required("created_at", Double),
     sa.Index("workers_by_id", "id", "project", unique=True),
 )
@@ -142,8 +151,10 @@ tasks = sa.Table(
     sa.Column("reason", Text),
     sa.Column("truth", Integer),
     sa.Column("truth_source", Text),
+    _required("confirmed", Boolean),
     sa.Column("label", Integer),
     sa.Column("confidence", Double),
+    sa.Column("passed", Double),
     _required("answers", Integer),
     _required("replies", Integer),
     _required("waiting", Integer),
@@ -153,6 +164,7 @@ tasks = sa.Table(
     _required("place", BigInteger),
     _required("turn", BigInteger),
     _required("model_version", BigInteger),
+    _required("rewritten", BigInteger),
     sa.Column("prior", LargeBinary),
     sa.Column("evidence", LargeBinary),
     sa.Column("belief", LargeBinary),
@@ -161,6 +173,7 @@ tasks = sa.Table(
     sa.Index("tasks_by_id", "id", "project", unique=True),
     sa.Index("tasks_by_status", "status", "number"),
     _partial("tasks_started", "started", "number", where="started = true"),
+    _partial("tasks_gold", "truth_source", "number", where="truth_source = 'gold'"),
     _partial("tasks_by_place", "queue", "project", "offer", "place", where="offer IS NOT NULL"),
     _partial("tasks_by_turn", "queue", "project", "offer", "turn", where="offer = 'started'"),
 )
@@ -195,7 +208,8 @@ assignments = sa.Table(
     _partial("assignments_open_by_worker", "worker", "status", "number", where="status = 'open'"),
 )
 
-# Append-only, but for `superseded` and `led_to`. `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
+# Append-only, but for `superseded`, `void` and `led_to`.
+# `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
 answers = sa.Table(
     "answers",
     metadata,
@@ -211,6 +225,8 @@ answers = sa.Table(
     _required("counted", Boolean),
     _required("paid", Boolean),
     _required("late", Boolean),
+    _required("gold", Boolean),  # the task was golden at the time
+    sa.Column("void", BigInteger),
     sa.Column("uncounted_reason", Text),
     _required("source", Text),
     sa.Column("supersedes", BigInteger),
@@ -222,6 +238,47 @@ answers = sa.Table(
     sa.CheckConstraint("reply IS NOT NULL OR NOT (counted OR paid)", name="skips_are_free"),
     sa.Index("answers_by_task", "task", "worker"),
     sa.Index("answers_by_worker", "worker", "number"),
+    _partial("answers_to_gold", "worker", "gold", "number", where="gold = true"),
+)
+
+voids = sa.Table(
+    "voids",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("worker", BigInteger),
+    sa.Column("answer", BigInteger),  # null if it took all of the worker's
+    _required("answers", BigInteger),
+    sa.Column("reason", Text),
+    _required("created_at", Double),
+    sa.Column("undone_at", Double),
+)
+
+# The history of each task's result.
+results = sa.Table(
+    "results",
+    metadata,
+    _task(primary_key=True, autoincrement=False),
+    _key("turn"),
+    _required("status", Text),
+    sa.Column("reason", Text),
+    sa.Column("label", Integer),
+    _required("confidence", Double),
+    _required("answers", Integer),
+    _required("cause", Text),
+    _required("created_at", Double),
+    sqlite_with_rowid=False,
+)
+
+# The tasks that were drawn at random for an audit.
+audits = sa.Table(
+    "audits",
+    metadata,
+    _task(primary_key=True, autoincrement=False),
+    _required("weight", Double),  # inversely as its chance of being drawn
+    _required("ruled", Boolean),
+    _required("position", Integer),
+    _required("created_at", Double),
 )
 
 # Replies kept for requests that carried an idempotency key.

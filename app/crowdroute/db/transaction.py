@@ -91,7 +91,9 @@ class Transaction:
 
     def insert_many(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Every row must have the same columns in the same order."""
-        if rows:
+        if len(rows) == 1:  # on Postgres, a bulk load takes more round trips
+            self.insert(table, **rows[0])
+        elif rows:
             self.writes += 1
             self._backend.load(self._cursor, table.name, list(rows[0]), [tuple(row.values()) for row in rows])
 

@@ -10,7 +10,7 @@ from crowdroute.schemas.tasks import TaskState
 MAX_KEY_LENGTH = 255
 
 IdempotencyKey = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), NO_NUL]
-Uncounted = Literal["answer_cap", "budget", "cancelled", "handed_back"]
+Uncounted = Literal["answer_cap", "budget", "cancelled", "handed_back", "suspended"]
 
 
 class Submission(Input):
@@ -84,6 +84,7 @@ class AnswerView(Output):
     paid: float
     """Zero on a superseded answer: its correction carries the payment."""
     superseded: bool
+    voided: bool
     source: str
     guidelines_version: int
     created_at: datetime

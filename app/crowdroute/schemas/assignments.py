@@ -6,7 +6,9 @@ from pydantic import Field
 from crowdroute.schemas.fields import MAX_LEASES_AT_ONCE, Batch, Id, Input, Output, Paging, Seconds, example, staff_only
 
 AssignmentStatus = Literal["open", "answered", "skipped", "returned", "expired", "cancelled"]
-NoWork = Literal["finished", "budget_spent", "budget_reserved", "paused", "all_leased", "already_seen", "no_match"]
+NoWork = Literal[
+    "finished", "budget_spent", "budget_reserved", "paused", "suspended", "all_leased", "already_seen", "no_match"
+]
 
 
 class LeaseRequest(Input):
@@ -53,7 +55,7 @@ class Rival(Output):
 
 class Why(Output):
     summary: str
-    mode: Literal["push", "pull"]
+    mode: Literal["push", "pull", "gold"]
     confidence: float
     """The task's confidence at the time."""
     gain: float

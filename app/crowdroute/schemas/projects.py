@@ -52,6 +52,8 @@ class Settings(Input):
     lease_seconds: Seconds = 600
     correction_seconds: float = Field(300, ge=0, le=86_400)
     """How long after an answer its worker may change it."""
+    gold_rate: float = Field(0.05, ge=0, le=1)
+    """The share of a worker's assignments that are golden tasks. Newcomers and suspects get more."""
     policy: Literal["ibag"] = "ibag"
     reliability: Literal["learned", "declared"] = "learned"
     """`declared` takes each worker's `quality` as given. `learned` starts from it, and learns from the answers."""
@@ -88,6 +90,8 @@ class TaskCounts(Output):
     done: int
     review: int
     cancelled: int
+    gold: int
+    """Golden tasks, which are among the others too."""
     workers: int
     answers: int
     """Answers that count: no skips, corrected slips or surplus."""
@@ -104,6 +108,8 @@ class ProjectView(_Editable):
     reserved: float
     """The price of the open leases."""
     counts: TaskCounts
+    audited: bool
+    """Whether a random audit has checked the confidence against the truth."""
     inseparable_pairs: list[tuple[str, str]]
     """Pairs of labels that no active worker can tell apart, at most 1,000. Empty while no worker is active."""
     unstaffed_queues: list[str]

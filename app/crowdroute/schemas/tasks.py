@@ -7,7 +7,7 @@ from crowdroute.schemas.fields import MAX_LABELS, Document, Id, Input, Name, Out
 MAX_PRIORITY = 10**6
 
 Status = Literal["open", "done", "review", "cancelled"]
-ReviewReason = Literal["answer_cap", "nobody_left", "inseparable"]
+ReviewReason = Literal["answer_cap", "nobody_left", "inseparable", "disputed_gold"]
 
 
 class TaskChange(Input):
@@ -24,7 +24,7 @@ class TaskChange(Input):
     queue: Name | None = None
     """Only workers who list this queue get the task."""
     gold: Name | None = None
-    """The label, if it is known. The task is done, and answers to it teach the refit about their workers."""
+    """The label, if it is known. The task is done, and is slipped in among the others to test workers."""
     prior: Annotated[dict[Name, Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_LABELS)] | None = None
     """The belief before any answer. Labels that are left out share what remains of 1."""
     features: Annotated[list[float], Field(max_length=10_000, fail_fast=True)] | None = None
@@ -74,5 +74,6 @@ class TaskView(TaskState):
     queue: str | None
     data: Any
     meta: Any
+    gold: str | None
     prior: dict[str, float] | None
     features: list[float] | None

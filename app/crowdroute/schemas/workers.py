@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -26,12 +26,21 @@ class WorkerChange(Input):
     queues: Annotated[list[Name], Field(max_length=50), AfterValidator(distinct)] = Field(default_factory=list)
     """The queues that they may work in. Tasks with no queue go to everyone."""
     paused: bool = False
+    suspended: bool = False
+    """False reinstates a worker who was suspended."""
 
 
 class WorkerUpload(WorkerChange):
     model_config = example({"id": "w1", "cost": 0.02}, {"id": "cat-detector", "quality": 0.9, "principal_set": ["cat"]})
 
     id: Id
+
+
+class GoldRecord(Output):
+    answers: int
+    right: int
+    exhausted: bool
+    """The project has gold, and none that this worker has not had."""
 
 
 class WorkerView(Output):
@@ -43,14 +52,28 @@ class WorkerView(Output):
     repeatable: bool
     queues: list[str]
     paused: bool
+    suspended: bool
+    suspension: Literal["random_answers", "same_answer", "by_admin"] | None
     accuracy: float | None
     """As the last refit estimated it. Null until some of their answers have been checked against others."""
+    accuracy_interval: tuple[float, float] | None
+    """At 95%."""
     checked_answers: float
     """How many answers that estimate effectively rests on."""
+    gold: GoldRecord
     answers: int
     skips: int
+    seconds_an_answer: float | None
+    """The typical time from lease to answer."""
     earned: float
     created_at: datetime
+
+
+class WorkerDetail(WorkerView):
+    errs_with: list[str]
+    """The rest of their group, whether it was declared or found in the answers."""
+    confusion: dict[str, dict[str, float]]
+    """True label → reply → expected count, over their latest answers that could be checked."""
 
 
 class EarningsQuery(Paging):

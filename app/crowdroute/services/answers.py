@@ -12,7 +12,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
-from crowdroute.services import beliefs, books, idempotency, leases, routing, tasks
+from crowdroute.services import beliefs, books, gold, idempotency, leases, routing, tasks
 from crowdroute.services.assignments import explained
 from crowdroute.services.project import Project
 from crowdroute.services.settling import settle
@@ -51,9 +51,11 @@ def submit(project: Project, submission: Submission, key: str | None = None) -> 
         outcome, answer = "repeated", earlier
     else:
         outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
+    if answer.gold and outcome != "repeated" and to.task.truth_source == "gold":
+        gold.assess(project, to.task, to.worker)
     receipt = _receipt(project, to, answer, outcome)
     if submission.next:
-        _lease_next(project, to.worker, answer, receipt)
+        _lease_next(project, project.setup.workers[to.worker.number], answer, receipt)
     idempotency.remember(project, key, submission, receipt)
     return receipt
 
@@ -127,6 +129,8 @@ def _record(project: Project, to: _Address, submission: Submission, reply: int |
         counted=counted,
         paid=counted,
         late=to.cited is not None and to.cited.status in ("expired", "returned", "cancelled"),
+        gold=task.truth_source == "gold",
+        void=None,
         uncounted_reason=obstacle,
         supersedes=skip and skip.number,
         superseded=False,
@@ -138,10 +142,10 @@ def _record(project: Project, to: _Address, submission: Submission, reply: int |
     if reply is None:
         books.credit(project, to.worker.number, skips=1)
     elif counted:
-        books.buy(project, task, answer)
+        books.buy(project, task, answer, project.now - to.held.created_at if to.held else None)
     else:
         task.waiting += 1
-    settle(project, [task])
+    settle(project, [task], "answer")
     return answer
 
 
@@ -153,7 +157,7 @@ def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
         return "cancelled"
     if ended == "returned" and task.status != "open":
         return "handed_back"
-    return books.obstacle(project, task, price)
+    return books.obstacle(project, task, to.worker.number, price)
 
 
 def _correct(project: Project, to: _Address, submission: Submission, reply: int | None, earlier: Row) -> Row:
@@ -168,9 +172,8 @@ def _correct(project: Project, to: _Address, submission: Submission, reply: int 
         return _record(project, to, submission, reply, earlier)
     answer = books.supersede(project, earlier, **_said(project, to, submission, reply))
     if earlier.counted:
-        to.task.model_version, to.task.offer = beliefs.OUTDATED, None
-        project.note_change()
-        settle(project, [to.task])
+        beliefs.outdate(project, to.task)
+        settle(project, [to.task], "answer")
     return answer
 
 
@@ -190,7 +193,7 @@ def _said(project: Project, to: _Address, submission: Submission, reply: int | N
 def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Receipt:
     return Receipt(
         outcome=outcome,
-        counted=answer.counted,
+        counted=answer.counted and not answer.void,
         uncounted_reason=answer.uncounted_reason,
         paid=from_micros(answer.price if answer.paid else 0),
         late=answer.late,

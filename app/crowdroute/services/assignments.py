@@ -44,8 +44,8 @@ def extend(project: Project, id: str, extension: Extension) -> Assignment:
     seconds = extension.seconds or usual
     if seconds > usual and not project.caller.is_staff:
         raise Forbidden(f"A worker's token may extend a lease by at most {usual:g} seconds.", "seconds")
-    if project.setup.workers[lease.worker].paused and not project.caller.is_staff:
-        raise Forbidden("A paused worker cannot extend a lease.")
+    if not project.setup.active[lease.worker] and not project.caller.is_staff:
+        raise Forbidden("A paused or suspended worker cannot extend a lease.")
     if lease.status != "open":
         raise Conflict(f"Only an open assignment can be extended, and this one is {lease.status}.")
     leases.prolong(project, lease, max(lease.expires_at, project.now + seconds))
@@ -109,7 +109,9 @@ def _question(project: Project, version: int, principal_set: str | None) -> Ques
 
 
 def _why(project: Project, assignment: Assignment, facts: dict[str, Any]) -> Why:
-    if facts["mode"] == "push":
+    if facts["mode"] == "gold":
+        summary = f"A golden task, to test {assignment.worker!r}."
+    elif facts["mode"] == "push":
         rule = "the most gain for the price" if assignment.price else "the most gain among those who are free"
         summary = f"Of {facts['considered']} worker(s) who could be asked, {assignment.worker!r} offered {rule}."
     else:

@@ -16,7 +16,7 @@ from crowdroute.services.setup import Setup
 
 OUTDATED = -1  # a model version that no project has
 
-COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded)
+COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded, answers.c.void.is_(None))
 _EVIDENCE = (
     sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
     .where(among(answers.c.task, "tasks"), COUNTED)
@@ -49,13 +49,13 @@ def belief_of(setup: Setup, task: Task) -> Floats:
     return from_bytes(task.prior) if task.prior else setup.blank_belief
 
 
-def result_of(setup: Setup, task: Task) -> tuple[str | None, float]:
+def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
     """The task's label and confidence. With nothing to go on, it has no label."""
     if task.truth is None and task.label is not None and task.confidence is not None:
-        return setup.labels[task.label], task.confidence
+        return task.label, task.confidence
     belief = belief_of(setup, task)
     label = int(belief.argmax())
-    return setup.labels[label] if task.prior or task.truth is not None else None, float(belief[label])
+    return label if task.prior or task.truth is not None else None, float(belief[label])
 
 
 def histories(project: Project, numbers: Collection[int]) -> dict[int, list[Reply]]:
@@ -79,26 +79,42 @@ def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Repl
     *_, evidence = evidence, *accumulate(model, evidence, replies, new)
     belief = model.belief(evidence, prior_of(task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
-    task.label = int(belief.argmax())
-    task.confidence = float(belief[task.label])
+    label = int(belief.argmax())
+    if label != task.label:
+        task.passed = None
+    task.label, task.confidence = label, float(belief[label])
 
 
 def revise(project: Project, task: Task, reply: Reply | None = None) -> None:
     """Take in the answer just written, or a new prior. Outdated evidence is left for `refresh`."""
-    if task.answers and not (task.evidence and _is_outdated(project, task)):
+    if task.answers and not _is_outdated(project, task):
+        before = task.confidence or 0
         replies = [] if reply is None else [reply]
         if reply and project.setup.model.is_grouped(reply.worker):
             replies = histories(project, [task.number])[task.number]
         store(project, task, evidence_of(project.setup, task), replies, new=min(len(replies), 1))
+        if (task.confidence or 0) < before:
+            task.passed = None
+
+
+def outdate(project: Project, task: Task) -> None:
+    """After one of its answers has changed. Evidence cannot be subtracted, so it is built anew."""
+    project.note_change()
+    task.model_version, task.rewritten, task.passed = OUTDATED, project.ledger.changes, None
 
 
 def refresh(project: Project, tasks: Sequence[Task]) -> None:
     """Rebuild outdated evidence from the answers."""
-    if outdated := {task.number: task for task in tasks if task.evidence and _is_outdated(project, task)}:
+    if outdated := {task.number: task for task in tasks if _is_outdated(project, task)}:
         replies = histories(project, outdated)
         for number, task in outdated.items():
+            task.offer = None  # a new turn, since workers who had nothing to add may have something now
             store(project, task, project.setup.model.blank(), replies[number], len(replies[number]))
+            if not replies[number]:
+                task.evidence = task.belief = task.label = task.confidence = None
 
 
 def _is_outdated(project: Project, task: Task) -> bool:
-    return task.model_version != project.ledger.model_version
+    return task.model_version == OUTDATED or (
+        bool(task.evidence) and task.model_version != project.ledger.model_version
+    )

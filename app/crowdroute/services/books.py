@@ -1,5 +1,6 @@
 """Writing an answer down, and paying for it."""
 
+import math
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,16 +13,22 @@ from crowdroute.schemas.answers import Uncounted
 from crowdroute.services import beliefs
 from crowdroute.services.project import Project
 
+_TALLIES = ("answers", "skips", "earned", "timed", "log_seconds")
 _FLAGS = [column.name for column in answers.c if isinstance(column.type, sa.Boolean)]
 _WAITING = (
     sa.select(answers)
-    .where(matches(answers, "task"), answers.c.uncounted_reason.is_not(None), ~answers.c.superseded)
+    .where(
+        matches(answers, "task"),
+        answers.c.uncounted_reason.is_not(None),
+        ~answers.c.superseded,
+        answers.c.void.is_(None),
+    )
     .order_by(answers.c.price, answers.c.number)
 )
 _CREDIT = (
     workers.update()
     .where(matches(workers, "project", "number"))
-    .values({name: workers.c[name] + sa.bindparam(f"more_{name}") for name in ("answers", "skips", "earned")})
+    .values({name: workers.c[name] + sa.bindparam(f"more_{name}") for name in _TALLIES})
 )
 
 
@@ -38,34 +45,37 @@ def supersede(project: Project, earlier: Row, **changes: Any) -> Row:
     return append(project, **earlier._asdict() | flags | {"supersedes": earlier.number} | changes)
 
 
-def obstacle(project: Project, task: Task, price: int) -> Uncounted | None:
+def obstacle(project: Project, task: Task, worker: int, price: int) -> Uncounted | None:
     """Why an answer that holds no lease cannot be bought now."""
+    if project.setup.workers[worker].suspended:
+        return "suspended"
     if task.truth_source != "gold" and task.answers + len(task.leased_to) >= project.setup.settings.max_answers:
         return "answer_cap"
     return "budget" if price > project.ledger.remaining else None
 
 
-def buy(project: Project, task: Task, answer: Row) -> None:
+def buy(project: Project, task: Task, answer: Row, seconds: float | None = None) -> None:
     """Pay for a counted answer, and add it to its task's belief."""
     project.ledger.spent += answer.price
     project.ledger.answers += 1
     task.answers += 1
-    credit(project, answer.worker, answers=1, earned=answer.price)
+    pace = {} if seconds is None else {"timed": 1, "log_seconds": math.log1p(max(seconds, 0))}
+    credit(project, answer.worker, answers=1, earned=answer.price, **pace)
     beliefs.revise(project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set))
     project.note_change()
 
 
 def buy_waiting(project: Project, task: Task) -> bool:
     """Buy one of the answers that were kept without counting, if there is now room for it."""
-    answer = project.tx.first(_WAITING, task=task.number)
-    if answer is None or obstacle(project, task, answer.price):
-        return False
-    task.waiting -= 1
-    buy(project, task, supersede(project, answer, counted=True, paid=True, uncounted_reason=None))
-    return True
+    for answer in project.tx.all(_WAITING, task=task.number):
+        if not obstacle(project, task, answer.worker, answer.price):
+            task.waiting -= 1
+            buy(project, task, supersede(project, answer, counted=True, paid=True, uncounted_reason=None))
+            return True
+    return False
 
 
-def credit(project: Project, worker: int, answers: int = 0, skips: int = 0, earned: int = 0) -> None:
-    project.tx.run(
-        _CREDIT, project=project.pk, number=worker, more_answers=answers, more_skips=skips, more_earned=earned
-    )
+def credit(project: Project, worker: int, **amounts: float) -> None:
+    """Add to a worker's tallies."""
+    more = {f"more_{name}": amounts.get(name, 0) for name in _TALLIES}
+    project.tx.run(_CREDIT, project=project.pk, number=worker, **more)

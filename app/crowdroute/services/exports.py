@@ -27,7 +27,7 @@ Rows = list[tuple[Any, ...]]
 Reader = Callable[[Project, int], tuple[Rows, int]]  # the rows after a number, and the last number among them
 
 _TASK_ID = sa.select(tasks.c.id).where(tasks.c.number == answers.c.task)
-_ANSWERS = sa.select(answers, _TASK_ID.scalar_subquery().label("task_id"))
+ANSWERS = sa.select(answers, _TASK_ID.scalar_subquery().label("task_id"))
 
 
 def _after(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
@@ -36,18 +36,18 @@ def _after(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
 
 
 _RESULTS = _after(Task.select(), tasks)
-_STANDING_ANSWERS = _after(_ANSWERS.where(answers.c.reply.is_not(None)), answers)
+_REPLIES = _after(ANSWERS.where(answers.c.reply.is_not(None)), answers)
 _CORRECTION = sa.select(answers.c.supersedes).where(spanned(answers), answers.c.supersedes.is_not(None))
 
 
 def search_answers(project: Project, query: AnswerQuery) -> Page[AnswerView]:
-    found = _ANSWERS
+    found = ANSWERS
     if query.task is not None:
         found = found.where(answers.c.task == project.task(query.task, "task").number)
     if (worker := project.worker_named(query.worker)) is not None:
         found = found.where(answers.c.worker == worker)
     rows, cursor = project.page(found, answers, query)
-    return Page(items=[_answer_view(project.setup, row) for row in rows], next_cursor=cursor)
+    return Page(items=[answer_view(project.setup, row) for row in rows], next_cursor=cursor)
 
 
 def results(service: Service, project_id: str) -> AsyncIterator[Rows]:
@@ -73,16 +73,18 @@ async def _pages(service: Service, project_id: str, reader: Reader) -> AsyncIter
 
 def _results(project: Project, after: int) -> tuple[Rows, int]:
     found = project.tx.records(Task, _RESULTS, **project.ledger.span(after))
-    rows = [
-        (task.id, *beliefs.result_of(project.setup, task), task.status, task.reason, task.truth_source, task.answers)
-        for task in found
-    ]
+    rows: Rows = []
+    for task in found:
+        label, confidence = beliefs.result_of(project.setup, task)
+        rows.append(
+            (task.id, project.setup.name(label), confidence, task.status, task.reason, task.truth_source, task.answers)
+        )
     return rows, found[-1].number if found else after
 
 
 def _answers(last: int, project: Project, after: int) -> tuple[Rows, int]:
     setup = project.setup
-    found = [row for row in project.tx.all(_STANDING_ANSWERS, **project.ledger.span(after)) if row.number <= last]
+    found = [row for row in project.tx.all(_REPLIES, **project.ledger.span(after)) if row.number <= last]
     corrected_since = {number for (number,) in project.tx.tuples(_CORRECTION, **project.ledger.span(last))}
     rows = [
         (
@@ -90,7 +92,7 @@ def _answers(last: int, project: Project, after: int) -> tuple[Rows, int]:
             setup.workers[row.worker].id,
             *_said(setup, row),
             to_json(setup.names(row.principal_set)),
-            bool(row.counted),
+            bool(row.counted) and not row.void,
             bool(row.late),
             from_micros(row.price if row.paid else 0),
             datetime.fromtimestamp(row.created_at, UTC).isoformat(),
@@ -109,7 +111,7 @@ def _said(setup: Setup, row: Row) -> tuple[str | None, bool | None]:
     return (None, bool(row.reply)) if row.principal_set else (setup.labels[row.reply], None)
 
 
-def _answer_view(setup: Setup, row: Row) -> AnswerView:
+def answer_view(setup: Setup, row: Row) -> AnswerView:
     label, yes = _said(setup, row)
     return AnswerView(
         **row._asdict()
@@ -120,6 +122,8 @@ def _answer_view(setup: Setup, row: Row) -> AnswerView:
             "label": label,
             "yes": yes,
             "principal_set": setup.names(row.principal_set),
+            "counted": row.counted and not row.void,
+            "voided": row.void is not None,
             "skip": row.reply is None,
             "reason": row.skip_reason,
             "price": from_micros(row.price),

@@ -87,7 +87,7 @@ def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], statu
 def release(project: Project, leases: Sequence[Row], status: AssignmentStatus) -> None:
     tasks = project.tasks_numbered({lease.task for lease in leases})
     close(project, leases, tasks, status)
-    settle(project, list(tasks.values()))
+    settle(project, list(tasks.values()), "lease")
 
 
 def cancel(project: Project, tasks: Sequence[Task]) -> None:

@@ -69,6 +69,7 @@ def read(project: Project) -> ProjectView:
         spent=from_micros(ledger.spent),
         reserved=from_micros(ledger.reserved),
         counts=TaskCounts(**ledger.values(), tasks=ledger.tasks, workers=len(setup.workers)),
+        audited=setup.audited,
         inseparable_pairs=_inseparable(setup),
         unstaffed_queues=queues.unstaffed(project),
         created_at=setup.created_at,

@@ -25,7 +25,7 @@ CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that bega
 _BEHIND = Ledger.select().where(sa.or_(projects.c.changes > projects.c.published, projects.c.sweep.is_not(None)))
 _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
 _DROP = fits.delete().where(matches(fits, "project"))
-_MISSED = sa.select(answers.c.task, answers.c.supersedes).where(
+_MISSED = sa.select(answers.c.task).where(
     among(answers.c.task, "tasks"), unindexed(answers.c.number) > sa.bindparam("after"), beliefs.COUNTED
 )
 
@@ -64,7 +64,13 @@ def _install(refit: Refit, project: Project) -> int | None:
     if not stored or stored.version < refit.version:
         project.tx.run(_DROP, project=project.pk)
         project.tx.insert(
-            fits, project=project.pk, version=refit.version, parameters=refit.parameters, created_at=project.now
+            fits,
+            project=project.pk,
+            version=refit.version,
+            audited_tasks=refit.audited_tasks,
+            findings=refit.findings,
+            parameters=refit.parameters,
+            created_at=project.now,
         )
         project.revise()
         project.ledger.model_version += project.setup.learns
@@ -77,14 +83,18 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
     if ledger.model_version != model_version:
         return None
     batch = sweeps.started_tasks(project, after) if project.setup.learns else []
-    missed = project.tx.all(_MISSED, tasks=packed(task.number for task in batch), after=refit.last_answer)
-    counts, histories = Counter(row.task for row in missed), beliefs.histories(project, {row.task for row in missed})
-    # These are rebuilt from their answers as they are settled: a correction cannot be added to evidence.
-    corrected = {row.task for row in missed if row.supersedes}
+    missed = Counter(
+        number
+        for (number,) in project.tx.tuples(
+            _MISSED, tasks=packed(task.number for task in batch), after=refit.last_answer
+        )
+    )
+    histories = beliefs.histories(project, missed)
     for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
-        if at < len(refit.tasks) and refit.tasks[at] == task.number and task.number not in corrected:
-            beliefs.store(project, task, refit.evidence[at], histories[task.number], counts[task.number])
-    settle(project, batch)
+        # The others are rebuilt from their answers as they are settled.
+        if at < len(refit.tasks) and refit.tasks[at] == task.number and task.rewritten <= refit.version:
+            beliefs.store(project, task, refit.evidence[at], histories[task.number], missed[task.number])
+    settle(project, batch, "refit")
     if len(batch) == sweeps.BATCH:
         return batch[-1].number
     ledger.published = max(ledger.published, refit.version)

@@ -11,7 +11,7 @@ from crowdroute.db.records import Task
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Forbidden, Invalid
 from crowdroute.schemas.assignments import Leased, LeaseRequest, NoWork
-from crowdroute.services import assignments, beliefs, idempotency, leases, offers
+from crowdroute.services import assignments, beliefs, gold, idempotency, leases, offers
 from crowdroute.services.project import Project, unknown_task
 from crowdroute.services.settling import settle, unused_workers
 from crowdroute.services.setup import Worker
@@ -23,6 +23,7 @@ _DETAILS: dict[NoWork, str] = {
     "budget_spent": "What remains of the budget does not cover an answer.",
     "budget_reserved": "Open leases hold the rest of the budget. Some may be freed.",
     "paused": "The project, or every worker who could be asked, is paused.",
+    "suspended": "This worker is suspended.",
     "all_leased": "The open tasks have as many leases out as they are likely to need. Ask again shortly.",
     "already_seen": "The workers who could be asked have answered, skipped or can add nothing to each open task.",
     "no_match": "No worker who could be asked is in the queue of an open task.",
@@ -50,6 +51,8 @@ def lease(project: Project, request: LeaseRequest, key: str | None = None) -> Le
 def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> Leased:
     ledger = project.ledger
     named = None if candidates is None else _open_candidates(project, worker, candidates)
+    if worker.suspended:
+        return _no_work("suspended")
     if worker.paused or project.setup.settings.paused:
         return _no_work("paused")
     if not ledger.open or named == []:
@@ -69,12 +72,16 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
 
     granted, chosen = [], []
     for task, gain, confidence in _rank(project, worker, found)[:limit]:
-        if worker.cost <= ledger.remaining:
+        if worker.cost > ledger.remaining:
+            break
+        if golden := gold.slip_in(project, worker, candidates):
+            granted.append(gold.grant(project, golden, worker))
+        else:
             why = {"mode": "pull", "confidence": confidence, "gain": gain, "considered": len(found)}
             why |= {"priority": task.priority, "started": bool(task.started)}
             granted.append(leases.grant(project, task, worker, why))
-            chosen.append(task)
-    settle(project, chosen)
+        chosen.append(golden or task)
+    settle(project, chosen, "lease")
     return Leased(assignments=assignments.views(project, granted, chosen))
 
 
@@ -99,6 +106,8 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
     setup = project.setup
     if setup.settings.paused:
         return _no_work("paused")
+    if task.truth_source == "gold" and task.status == "done":
+        return _push_gold(project, task, candidates, limit)
     if task.status != "open":
         return _no_work("finished")
     if not (candidates & setup.members(task.queue)).any():
@@ -120,10 +129,21 @@ def _push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased
             break
         worker, why = _choose(project, belief, affordable)
         granted.append(leases.grant(project, task, worker, why))
-        settle(project, [task])
+        settle(project, [task], "lease")
     if granted:
         return Leased(assignments=assignments.views(project, granted, [task]))
     return _out_of_money(project, setup.prices[free].min()) if task.offer and len(free) else _no_work("all_leased")
+
+
+def _push_gold(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
+    setup = project.setup
+    granted: list[Row] = []
+    owed = np.flatnonzero(candidates & setup.active & setup.members(task.queue) & gold.owed(project, task)).tolist()
+    for number in project.rng.sample(owed, len(owed)):
+        if len(granted) < limit and setup.workers[number].cost <= project.ledger.remaining:
+            granted.append(gold.grant(project, task, setup.workers[number]))
+    settle(project, [task], "lease")
+    return Leased(assignments=assignments.views(project, granted, [task])) if granted else _no_work("finished")
 
 
 def _choose(project: Project, belief: Floats, numbers: Ints) -> tuple[Worker, dict[str, Any]]:

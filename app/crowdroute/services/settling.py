@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +10,8 @@ from crowdroute.core import stopping
 from crowdroute.core.arrays import Flags
 from crowdroute.db.records import Status, Task
 from crowdroute.db.sql import among, packed
-from crowdroute.db.tables import SPAN, answers
+from crowdroute.db.tables import SPAN, answers, results
+from crowdroute.schemas.quality import Cause
 from crowdroute.schemas.tasks import ReviewReason
 from crowdroute.services import beliefs, books
 from crowdroute.services.project import Project
@@ -23,13 +25,16 @@ _REPLIES = (
 )
 
 
-def settle(project: Project, tasks: Sequence[Task]) -> None:
+def settle(project: Project, tasks: Sequence[Task], cause: Cause) -> None:
     beliefs.refresh(project, tasks)
     for task in tasks:
         if task.status != "cancelled":
             while task.waiting and _verdict(project, task)[0] == "open" and books.buy_waiting(project, task):
                 pass
             move(project, task, *_verdict(project, task))
+            task.passed = (
+                project.setup.settings.target_confidence if task.status == "done" and task.truth is None else None
+            )
     doubtful = [task for task in tasks if _could_be_stuck(project, task)]
     for task, unused in zip(doubtful, unused_workers(project, doubtful), strict=True):
         if reason := _stuck(project, task, unused):
@@ -39,6 +44,7 @@ def settle(project: Project, tasks: Sequence[Task]) -> None:
             task.offer = None
         elif task.offer != ("started" if task.started else "fresh"):
             put_on_offer(project, task)
+    project.tx.insert_many(results, [_result(project, task, cause) for task in tasks if _has_new_result(task)])
     project.tx.save(tasks)
 
 
@@ -58,30 +64,54 @@ def put_on_offer(project: Project, task: Task) -> None:
 
 
 def unused_workers(project: Project, tasks: Sequence[Task]) -> list[Flags]:
-    """For each task, the workers of its queue who have not skipped it, and have not answered it or may repeat."""
+    """For each task, the workers of its queue who are not suspended, have not skipped it, and may answer it (again)."""
     setup = project.setup
     used = defaultdict(list)
     if replied := [task.number for task in tasks if task.replies]:
         for task, worker, skipped in project.tx.tuples(_REPLIES, tasks=packed(replied)):
             if skipped or not setup.workers[worker].repeatable:
                 used[task].append(worker)
-    return [setup.members(task.queue) & ~setup.these_workers(used[task.number]) for task in tasks]
+    return [setup.members(task.queue) & ~setup.suspended & ~setup.these_workers(used[task.number]) for task in tasks]
 
 
 def _verdict(project: Project, task: Task) -> tuple[Status, ReviewReason | None]:
     settings = project.setup.settings
     if task.truth is not None:
-        return "done", None
-    if task.answers >= settings.min_answers and stopping.past(task.confidence or 0, settings.target_confidence):
+        return ("review", "disputed_gold") if task.reason == "disputed_gold" else ("done", None)
+    target = settings.target_confidence
+    bar = stopping.holding_target(target) if task.passed == target and project.setup.learns else target
+    if task.answers >= settings.min_answers and stopping.past(task.confidence or 0, bar):
         return "done", None
     if task.answers >= settings.max_answers:
         return "review", "answer_cap"
     return "open", None
 
 
+def _has_new_result(task: Task) -> bool:
+    closed_with = ("truth",) if task.truth is not None else ("truth", "label")
+    names = ("status", "reason") if task.status == "open" else ("status", "reason", *closed_with)
+    return any(getattr(task, name) != task.was(name) for name in names)
+
+
+def _result(project: Project, task: Task, cause: Cause) -> dict[str, Any]:
+    project.ledger.last_turn += 1
+    label, confidence = beliefs.result_of(project.setup, task)
+    return {
+        "task": task.number,
+        "turn": project.ledger.last_turn,
+        "status": task.status,
+        "reason": task.reason,
+        "label": label,
+        "confidence": confidence,
+        "answers": task.answers,
+        "cause": "void" if task.was("model_version") == beliefs.OUTDATED else cause,  # only a void stores that
+        "created_at": project.now,
+    }
+
+
 def _could_be_stuck(project: Project, task: Task) -> bool:
     """Spares most answers a query: while anyone who names labels has yet to reply, the task can go on."""
-    idle = task.status == "open" and not (task.holders or task.waiting)
+    idle = task.status == "open" and not task.holders
     return idle and task.replies > 0 and task.replies >= project.setup.namers(task.queue)
 
 

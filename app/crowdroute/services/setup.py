@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
+from crowdroute.core import audit
 from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import LearnedModel
@@ -27,7 +28,7 @@ _GUIDELINES = (
     .limit(constant(1))
 )
 _WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
-_FIT = sa.select(fits.c.parameters).where(matches(fits, "project"))
+_FIT = sa.select(fits.c.parameters, fits.c.audited_tasks).where(matches(fits, "project"))
 
 NO_QUEUE = ""
 
@@ -43,6 +44,7 @@ class Worker:
     repeatable: bool
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
     paused: bool
+    suspended: bool
 
     @classmethod
     def from_row(cls, row: Row) -> "Worker":
@@ -57,6 +59,7 @@ class Worker:
             bool(row.repeatable),
             queues,
             bool(row.paused),
+            row.suspension is not None,
         )
 
 
@@ -89,7 +92,8 @@ class Setup:
         self.workers = crowd or [Worker.from_row(row) for row in tx.all(_WORKERS, project=ledger.pk)]
         self._by_id = {worker.id: worker for worker in self.workers}
         self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
-        self.active: Flags = np.array([not worker.paused for worker in self.workers], dtype=bool)
+        self.active: Flags = np.array([not (worker.paused or worker.suspended) for worker in self.workers], dtype=bool)
+        self.suspended: Flags = np.array([worker.suspended for worker in self.workers], dtype=bool)
         sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
         for worker in self.workers:
             if worker.principal_set:
@@ -102,6 +106,7 @@ class Setup:
         )
 
         fit = tx.first(_FIT, project=ledger.pk)
+        self.audited = fit is not None and fit.audited_tasks >= audit.ENOUGH
         self.learned = LearnedModel(self.declared, fit and fit.parameters)
         self.model: Model = self.learned if self.learns else DeclaredModel(self.declared)
 
@@ -115,7 +120,7 @@ class Setup:
 
     @cached_property
     def staffed_queues(self) -> set[str]:
-        return {queue for worker in self.workers if not worker.paused for queue in worker.queues}
+        return {queue for worker in self.workers if self.active[worker.number] for queue in worker.queues}
 
     def position(self, label: str, *field: str | int) -> int:
         if label not in self._positions:
@@ -130,6 +135,9 @@ class Setup:
 
     def known_workers(self, ids: Iterable[str]) -> list[int]:
         return [self._by_id[id].number for id in ids if id in self._by_id]
+
+    def name(self, label: int | None) -> str | None:
+        return None if label is None else self.labels[label]
 
     def names(self, principal_set: str | None) -> list[str] | None:
         return [self.labels[position] for position in json.loads(principal_set)] if principal_set else None
@@ -155,9 +163,9 @@ class Setup:
         return self._members[queue]
 
     def namers(self, queue: str) -> int:
-        """How many of them name labels, and so can tell any two apart."""
+        """How many of them are in good standing and name labels, and so can tell any two apart."""
         if queue not in self._namers:
-            self._namers[queue] = int((self.members(queue) & ~self.declared.yes_no).sum())
+            self._namers[queue] = int((self.members(queue) & ~self.declared.yes_no & ~self.suspended).sum())
         return self._namers[queue]
 
 

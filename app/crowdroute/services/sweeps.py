@@ -1,9 +1,7 @@
 """Re-evaluating every task after a change to the project, in short transactions that survive a restart."""
 
-from typing import Literal
-
-from crowdroute.db.records import Task
-from crowdroute.db.sql import constant, spanned
+from crowdroute.db.records import Sweep, Task
+from crowdroute.db.sql import constant, spanned, unindexed
 from crowdroute.db.tables import tasks
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
@@ -14,17 +12,18 @@ BATCH = 200  # about ten milliseconds, which is how long an answer may wait behi
 STARTED = tasks.c.started == constant(True)
 
 _FROM = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(BATCH))
-_NEXT = {
+_NEXT = {  # each scope covers those below it
     "all": _FROM.where(STARTED),  # nothing can change the status of the rest
+    "unfinished": _FROM.where(STARTED, unindexed(tasks.c.status) != constant("done")),
     "review": _FROM.where(tasks.c.status == constant("review")),
 }
 
 
-def request(project: Project, scope: Literal["all", "review"]) -> None:
+def request(project: Project, scope: Sweep) -> None:
+    """The first batch is done at once, which for a small project is all."""
     ledger = project.ledger
-    if scope == "all" or ledger.review:
-        ledger.sweep, ledger.swept_to = "all" if ledger.sweep == "all" else scope, 0
-        _step(project)
+    ledger.sweep, ledger.swept_to = min(scope, ledger.sweep or scope, key=list(_NEXT).index), 0
+    _step(project)
 
 
 async def finish(service: Service, project_id: str) -> None:
@@ -41,7 +40,7 @@ def _step(project: Project) -> bool:
     ledger = project.ledger
     if ledger.sweep:
         batch = project.tx.records(Task, _NEXT[ledger.sweep], **ledger.span(ledger.swept_to))
-        settle(project, batch)
+        settle(project, batch, "settings")
         if len(batch) == BATCH:
             ledger.swept_to = batch[-1].number
         else:

@@ -10,11 +10,11 @@ from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed, unindexed
 from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Row
-from crowdroute.errors import Conflict, Invalid
+from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
-from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
-from crowdroute.services import beliefs, leases, queues
-from crowdroute.services.project import Project, first_of_each, unknown_task
+from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
+from crowdroute.services import beliefs, leases, queues, rulings
+from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.settling import move, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
 
@@ -58,30 +58,11 @@ def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     _apply(project, task, fields)
     queues.register(project, [task.queue])
     _save(project, [task], _content_edits(fields, _contents(project, [task])[task.number]))
-    return _views(project, [task])[0]
-
-
-def rule(project: Project, rulings: Sequence[Ruling]) -> Counts:
-    known = project.tasks(ruling.task for ruling in rulings)
-    changed, created = [], 0
-    for index, ruling in first_of_each(rulings, "task"):
-        if (task := known.get(ruling.task)) is None:
-            raise unknown_task(ruling.task, index, "task")
-        label = None if ruling.label is None else project.setup.position(ruling.label, index, "label")
-        if task.truth_source == "gold":
-            if label != task.truth:
-                raise Conflict(f"{task.id!r} has another label as its `gold`. Change that instead.", index, "label")
-            continue
-        was_unruled = task.truth is None
-        if _set_truth(project, task, label, "audit" if ruling.audit else "ruling"):
-            changed.append(task)
-            created += was_unruled
-    settle(project, changed)
-    return Counts(created=created, updated=len(changed) - created, unchanged=len(rulings) - len(changed))
+    return views(project, [task])[0]
 
 
 def read(project: Project, id: str) -> TaskView:
-    return _views(project, [project.task(id)])[0]
+    return views(project, [project.task(id)])[0]
 
 
 def search(project: Project, query: TaskQuery) -> Page[TaskView]:
@@ -93,7 +74,7 @@ def search(project: Project, query: TaskQuery) -> Page[TaskView]:
     if query.queue:
         found = found.where(unindexed(tasks.c.queue) == query.queue)
     rows, cursor = project.page(found, tasks, query)
-    return Page(items=_views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
+    return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
 
 
 def state(setup: Setup, task: Task) -> TaskState:
@@ -106,7 +87,7 @@ def _state(setup: Setup, task: Task) -> dict[str, Any]:
         "id": task.id,
         "status": task.status,
         "reason": task.reason,
-        "label": label,
+        "label": setup.name(label),
         "confidence": confidence,
         "belief": setup.by_label(beliefs.belief_of(setup, task)),
         "decided_by": task.truth_source,
@@ -115,7 +96,7 @@ def _state(setup: Setup, task: Task) -> dict[str, Any]:
     }
 
 
-def _views(project: Project, found: Sequence[Task]) -> list[TaskView]:
+def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
     stored = _contents(project, found)
     return [
         TaskView(
@@ -123,6 +104,7 @@ def _views(project: Project, found: Sequence[Task]) -> list[TaskView]:
             **{name: from_json(getattr(stored[task.number], name)) for name in _DOCUMENTS},
             priority=task.priority,
             queue=task.queue or None,
+            gold=project.setup.name(task.truth) if task.truth_source == "gold" else None,
             prior=project.setup.by_label(beliefs.from_bytes(task.prior)) if task.prior else None,
         )
         for task in found
@@ -143,7 +125,7 @@ def _content_edits(fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
 def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:
     project.tx.update_many(contents, content_edits)
     leases.cancel(project, [task for task in changed if task.status == "cancelled"])
-    settle(project, changed)
+    settle(project, changed, "edit")
 
 
 def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
@@ -158,23 +140,12 @@ def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
         if task.answers:
             beliefs.revise(project, task)
             project.note_change()
-    if "gold" in given and (fields.gold is not None or task.truth_source == "gold"):
+    if "gold" in given:
         gold = None if fields.gold is None else project.setup.position(fields.gold, *at, "gold")
-        if task.truth_source in ("ruling", "audit") and gold != task.truth:
-            raise Conflict(f"{task.id!r} has a ruling for another label. Withdraw that first.", *at, "gold")
-        changed |= _set_truth(project, task, gold, "gold")
+        changed |= rulings.set_gold(project, task, gold, *at, "gold")
     if "cancelled" in given and fields.cancelled != (task.status == "cancelled"):
         move(project, task, "cancelled" if fields.cancelled else "open")
         changed = True
-    return changed
-
-
-def _set_truth(project: Project, task: Task, label: int | None, source: Any) -> bool:
-    before = (task.truth, task.truth_source)
-    task.truth, task.truth_source = label, None if label is None else source
-    changed = (task.truth, task.truth_source) != before
-    if changed and task.answers:
-        project.note_change()
     return changed
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from crowdroute.api.calls import Call, Route
 from crowdroute.errors import NotFound, Unauthenticated
 from crowdroute.schemas.fields import Cursor, Paging
-from crowdroute.services import projects, workers
+from crowdroute.services import projects, reliability
 from crowdroute.services.credentials import SESSION_SECONDS
 
 routes = APIRouter(route_class=Route, include_in_schema=False)
@@ -90,7 +90,8 @@ async def overview(call: Call, page: Annotated[int, Query(ge=1, le=10**6)] = 1) 
     skipped = (page - 1) * WORKERS_A_PAGE
     try:
         project, crowd = await call.service.read(
-            call.project_id, lambda opened: (projects.read(opened), workers.busiest(opened, skipped, WORKERS_A_PAGE))
+            call.project_id,
+            lambda opened: (projects.read(opened), reliability.busiest(opened, skipped, WORKERS_A_PAGE)),
         )
     except NotFound as error:
         return _page("missing.html", 404, detail=error.detail)

@@ -1,0 +1,70 @@
+"""Labels that are known, and so outrank the answers: gold, and an expert's rulings."""
+
+from collections.abc import Sequence
+
+from crowdroute.db.records import Task, TruthSource
+from crowdroute.errors import Conflict
+from crowdroute.schemas.fields import Counts
+from crowdroute.schemas.tasks import Ruling
+from crowdroute.services import audits
+from crowdroute.services.project import Project, first_of_each, unknown_task
+from crowdroute.services.settling import move, settle
+
+
+def rule(project: Project, rulings: Sequence[Ruling]) -> Counts:
+    known = project.tasks(ruling.task for ruling in rulings)
+    sampled = audits.entries(project, [task.number for task in known.values()])
+    changed, audited, created = [], {}, 0
+    for index, ruling in first_of_each(rulings, "task"):
+        if (task := known.get(ruling.task)) is None:
+            raise unknown_task(ruling.task, index, "task")
+        label = None if ruling.label is None else project.setup.position(ruling.label, index, "label")
+        was_audit, was_unruled = sampled.get(task.number, False), task.truth is None
+        is_audit = label is not None and (ruling.audit or was_audit)
+        if task.truth_source == "gold":
+            differs = _rule_on_gold(project, task, label, index)
+        else:
+            differs = _set_truth(project, task, label, "audit" if is_audit else "ruling")
+        if is_audit != was_audit:
+            audited[task.number] = is_audit
+        if differs or is_audit != was_audit:
+            changed.append(task)
+            created += was_unruled
+    audits.record(project, audited, sampled)
+    settle(project, changed, "ruling")
+    return Counts(created=created, updated=len(changed) - created, unchanged=len(rulings) - len(changed))
+
+
+def set_gold(project: Project, task: Task, label: int | None, *field: str | int) -> bool:
+    """Returns whether anything changed."""
+    if label is None and task.truth_source != "gold":
+        return False
+    if label != task.truth and (task.confirmed or task.truth_source in ("ruling", "audit")):
+        raise Conflict(f"An expert has ruled otherwise on {task.id!r}. Withdraw that ruling first.", *field)
+    ruled = task.truth_source in ("ruling", "audit")
+    task.confirmed = bool(task.confirmed or ruled)
+    return _set_truth(project, task, label, "gold")
+
+
+def _rule_on_gold(project: Project, task: Task, label: int | None, index: int) -> bool:
+    """The task stays golden. An expert confirms its label, or corrects one that workers have disputed."""
+    disputed, was_confirmed = task.reason == "disputed_gold", task.confirmed
+    if label not in (None, task.truth) and not (disputed or was_confirmed):
+        raise Conflict(f"{task.id!r} has another label as its `gold`. Change that instead.", index, "label")
+    task.confirmed = label is not None
+    if label is not None and disputed:
+        move(project, task, "done")
+    return _set_truth(project, task, task.truth if label is None else label, "gold") or task.confirmed != was_confirmed
+
+
+def _set_truth(project: Project, task: Task, label: int | None, source: TruthSource) -> bool:
+    new_source = None if label is None else source
+    if (label, new_source) == (task.truth, task.truth_source):
+        return False
+    project.ledger.gold += (new_source == "gold") - (task.truth_source == "gold")
+    task.truth, task.truth_source = label, new_source
+    if task.reason == "disputed_gold":
+        move(project, task, "done")
+    if task.answers:
+        project.note_change()
+    return True

@@ -1,0 +1,96 @@
+"""Taking answers out of the evidence, and putting them back. What was paid for them stays paid."""
+
+import sqlalchemy as sa
+
+from crowdroute.db.sql import among, constant, matches, packed, spanned
+from crowdroute.db.tables import answers, tasks, voids
+from crowdroute.db.transaction import Row
+from crowdroute.errors import Conflict, NotFound
+from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.quality import VoidRequest, VoidView
+from crowdroute.services import beliefs, sweeps
+from crowdroute.services.project import Project, page
+from crowdroute.services.settling import settle
+
+_ANSWER = sa.select(answers).where(matches(answers, "number"))
+_OF_WORKER = sa.select(answers.c.number, answers.c.task, answers.c.counted).where(
+    matches(answers, "worker"), spanned(answers), ~answers.c.superseded, answers.c.reply.is_not(None)
+)
+_STANDING = _OF_WORKER.where(answers.c.void.is_(None))
+_VOIDED = _OF_WORKER.where(matches(answers, "void"))
+_MARK = answers.update().where(among(answers.c.number, "numbers")).values(void=sa.bindparam("void"))
+_COUNT = sa.select(sa.func.count()).where(answers.c.task == tasks.c.number, beliefs.COUNTED).scalar_subquery()
+_OUTDATE = (
+    tasks.update()
+    .where(among(tasks.c.number, "numbers"))
+    .values(
+        answers=_COUNT, passed=sa.null(), model_version=constant(beliefs.OUTDATED), rewritten=sa.bindparam("rewritten")
+    )
+)
+_VOID = sa.select(voids).where(matches(voids, "project", "number"))
+_LATEST = sa.select(voids).where(matches(voids, "project")).order_by(voids.c.number.desc()).limit(constant(1))
+
+
+def void(project: Project, request: VoidRequest) -> VoidView:
+    if request.worker is not None:
+        worker = project.setup.worker(request.worker, "worker").number
+        found = project.tx.all(_STANDING, worker=worker, **project.ledger.span())
+    else:
+        answer = _answer(project, request.answer or 0)
+        worker, found = answer.worker, [] if answer.void else [answer]
+    latest = project.tx.first(_LATEST, project=project.pk)
+    record = project.tx.insert(
+        voids,
+        project=project.pk,
+        number=latest.number + 1 if latest else 1,
+        worker=worker,
+        answer=request.answer,
+        answers=len(found),
+        reason=request.reason,
+        created_at=project.now,
+        undone_at=None,
+    )
+    _mark(project, found, record.number)
+    return _view(project, record)
+
+
+def undo(project: Project, id: int) -> VoidView:
+    record = project.tx.first(_VOID, project=project.pk, number=id)
+    if record is None:
+        raise NotFound(f"This project has no void {id}.")
+    record = record._replace(undone_at=record.undone_at or project.now)
+    project.tx.update(voids, project=project.pk, number=id, undone_at=record.undone_at)
+    _mark(project, project.tx.all(_VOIDED, worker=record.worker, void=id, **project.ledger.span()), None)
+    return _view(project, record)
+
+
+def search(project: Project, paging: Paging) -> Page[VoidView]:
+    rows, cursor = page(project.tx, sa.select(voids).where(voids.c.project == project.pk), voids.c.number, paging)
+    return Page(items=[_view(project, row) for row in rows], next_cursor=cursor)
+
+
+def _answer(project: Project, id: int) -> Row:
+    answer = project.tx.first(_ANSWER, number=project.ledger.base + id)
+    if answer is None:
+        raise NotFound(f"This project has no answer {id}.", "answer")
+    if answer.superseded or answer.reply is None:
+        raise Conflict("This is a skip, or has been replaced by a later answer, so it is no evidence.", "answer")
+    return answer
+
+
+def _mark(project: Project, found: list[Row], void: int | None) -> None:
+    if not found:
+        return
+    ledger, affected = project.ledger, {row.task for row in found}
+    project.note_change()
+    project.tx.run(_MARK, numbers=packed(row.number for row in found), void=void)
+    project.tx.run(_OUTDATE, numbers=packed(affected), rewritten=ledger.changes)
+    ledger.answers += sum(row.counted for row in found) * (-1 if void else 1)
+    if len(affected) <= sweeps.BATCH:
+        settle(project, list(project.tasks_numbered(affected).values()), "void")
+    else:
+        sweeps.request(project, "all")
+
+
+def _view(project: Project, row: Row) -> VoidView:
+    return VoidView(**row._asdict() | {"id": row.number, "worker": project.setup.workers[row.worker].id})
