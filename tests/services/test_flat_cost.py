@@ -6,8 +6,21 @@ import sqlalchemy as sa
 
 from crowdroute.schemas.answers import AnswerQuery, Submission
 from crowdroute.schemas.assignments import AssignmentQuery
-from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskUpload
-from crowdroute.services import answers, assignments, exports, projects, tasks
+from crowdroute.schemas.fields import Paging
+from crowdroute.schemas.quality import VoidRequest
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload
+from crowdroute.services import (
+    answers,
+    assignments,
+    audits,
+    exports,
+    projects,
+    reliability,
+    review,
+    rulings,
+    tasks,
+    voids,
+)
 from tests.support.direct import Direct, open_service
 
 
@@ -20,7 +33,9 @@ def instructions_by_request(path, size):
             lambda connection, *_: connection.set_progress_handler(lambda: counted.append(1), 10),
         )
         items = [{"id": f"t{i}", "priority": -i} for i in range(size)]
-        project = Direct(service, "p", [{"id": id} for id in ("ahead", "new", "other")], items, reliability="declared")
+        project = Direct(
+            service, "p", [{"id": id} for id in ("ahead", "new", "other")], items, reliability="declared", gold_rate=1
+        )
         first_pass = [Submission(task=item["id"], worker="ahead", label="cat") for item in items[:-20]]
         project.do(lambda opened: [answers.submit(opened, submission) for submission in first_pass])
         project.lease(worker="ahead")  # passes over all that they have seen, once
@@ -29,6 +44,10 @@ def instructions_by_request(path, size):
             project.do(tasks.upload, [TaskUpload(id="urgent", priority=1)])
             project.answer(task="urgent", worker="other", label="cat")
             project.lease(worker="ahead")
+
+        def slip_in_gold():
+            project.do(tasks.upload, [TaskUpload(id="gold", gold="cat")])
+            project.answer(assignment=project.lease(worker="ahead").assignments[0].id, label="cat")
 
         def expire():
             service.clock.advance(1000)
@@ -49,6 +68,14 @@ def instructions_by_request(path, size):
             "answers of a task": lambda: project.do(exports.search_answers, AnswerQuery(task="t7")),
             "answers of a pair": lambda: project.do(exports.search_answers, AnswerQuery(task="t7", worker="ahead")),
             "answers of a worker": lambda: project.do(exports.search_answers, AnswerQuery(worker="other")),
+            "read the project": lambda: project.do(projects.read),
+            "read a worker": lambda: project.do(reliability.read, "other"),
+            "list workers": lambda: project.do(reliability.search, Paging()),
+            "history": lambda: project.do(review.history, "t7"),
+            "void": lambda: project.do(voids.void, VoidRequest(worker="other")),
+            "rule": lambda: project.do(rulings.rule, [Ruling(task="t8", label="cat", audit=True)]),
+            "audit sample": lambda: project.do(audits.offer, []),
+            "gold": slip_in_gold,
             "expire": expire,
         }
         work = {}

@@ -24,7 +24,7 @@ from crowdroute.services.sweeps import STARTED
 
 Draw = list[tuple[int, float]]  # task numbers with their sampling weights
 
-IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
+_IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
 
 _LIVE = unindexed(tasks.c.status) != constant("cancelled")
 _DRAWN = sa.select(audits.c.task).where(audits.c.task == tasks.c.number).scalar_subquery().is_not(None)
@@ -32,11 +32,15 @@ _POPULATION = sa.select(tasks.c.number, tasks.c.label).where(
     spanned(tasks), STARTED, _LIVE, tasks.c.answers > constant(0), tasks.c.truth.is_(None), ~_DRAWN
 )
 _ENTRIES = sa.select(audits.c.task, audits.c.ruled).where(among(audits.c.task, "tasks"))
-_SAMPLE = sa.select(audits.c.ruled).join(tasks, tasks.c.number == audits.c.task).where(IN_PROJECT, _LIVE)
+_SAMPLE = (
+    sa.select(audits.c.ruled)
+    .join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task))
+    .where(_IN_PROJECT, _LIVE)
+)
 _COUNTS = _SAMPLE.add_columns(sa.func.count().label("tasks")).group_by(audits.c.ruled)
 _PENDING = (
     _SAMPLE.add_columns(tasks.c.id, contents.c.data)
-    .join(contents, contents.c.task == audits.c.task)
+    .join_from(audits, contents, contents.c.task == unindexed(audits.c.task))
     .where(~audits.c.ruled)
     .order_by(audits.c.created_at, audits.c.position)
 )
