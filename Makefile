@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench bench-aggregation
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/service.py $(ARGS)
+
+bench-aggregation: .venv/installed
+	$(BIN)/python benchmarks/aggregation.py $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crowdroute needs Python 3.11 or later. Try: make PYTHON=python3.11")'

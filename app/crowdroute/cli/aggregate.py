@@ -4,9 +4,10 @@ import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crowdroute.core.arrays import Ints
 from crowdroute.core.dataset import NAMED, UNGROUPED, UNKNOWN, Answers, Dataset, Declarations
@@ -40,7 +41,7 @@ class Sources(NamedTuple):
 class Names(NamedTuple):
     """What a dataset's numbers stand for."""
 
-    tasks: list[str]
+    tasks: NDArray[Any]  # of strings, packed, in a quarter of a list's memory
     workers: list[str]
     labels: list[str]
     groups: dict[str, str]  # by worker
@@ -80,8 +81,8 @@ def load(sources: Sources) -> tuple[Dataset, Names]:
     if unanswered := [id for id in known if not task.holds(id)]:
         _note(f"Tasks with a known label have no answers, and teach nothing: {_some(unanswered)}.")
         task = task.including(unanswered)
-    names = Names(task.texts, sheet.worker.texts, labels, sheet.groups)
-    return _dataset(sheet, task.codes.astype(np.int64), names, known, list(truths.get("audit", ()))), names
+    names = Names(np.array(task.texts, np.dtypes.StringDType()), sheet.worker.texts, labels, sheet.groups)
+    return _dataset(sheet, task, names, known, list(truths.get("audit", ()))), names
 
 
 def _found_labels(source: Path, sheet: AnswerSheet, known: set[str]) -> list[str]:
@@ -93,7 +94,7 @@ def _found_labels(source: Path, sheet: AnswerSheet, known: set[str]) -> list[str
         )
     spellings: dict[str, list[str]] = {}
     for label in labels:
-        spellings.setdefault(label.strip().casefold().removesuffix(".0"), []).append(label)
+        spellings.setdefault(label.strip(" \"'").casefold().removesuffix(".0"), []).append(label)
     if alike := [label for same in spellings.values() if len(same) > 1 for label in same]:
         _note(f"These look alike, but count as different labels: {_some(alike)}.")
     if unused := sorted(known - sheet.labels):
@@ -103,7 +104,7 @@ def _found_labels(source: Path, sheet: AnswerSheet, known: set[str]) -> list[str
     return labels
 
 
-def _dataset(sheet: AnswerSheet, task: Ints, names: Names, truths: dict[str, str], audited: list[str]) -> Dataset:
+def _dataset(sheet: AnswerSheet, task: Column, names: Names, truths: dict[str, str], audited: list[str]) -> Dataset:
     label_at = {label: at for at, label in enumerate(names.labels)}
     asked = sorted({tuple(labels) for labels in sheet.sets.values()})
     questions = np.zeros((len(asked), len(names.labels)), bool)
@@ -115,6 +116,8 @@ def _dataset(sheet: AnswerSheet, task: Ints, names: Names, truths: dict[str, str
     question, reply = _numbered(sheet.principal_set, question_at, NAMED), _numbered(sheet.label, label_at, 0)
     yes_no = np.flatnonzero(question != NAMED)
     reply[yes_no] = sheet.yes[yes_no]
+    if not asked:
+        question = np.broadcast_to(np.int64(NAMED), len(worker))  # takes no memory
 
     # A file does not say which of a worker's principal sets is the current one, and a fit needs only the answers'.
     sets, one = np.zeros((len(names.workers), len(names.labels)), bool), np.full(len(names.workers), NAMED)
@@ -124,10 +127,10 @@ def _dataset(sheet: AnswerSheet, task: Ints, names: Names, truths: dict[str, str
     group = np.array([group_at.get(names.groups.get(id, ""), UNGROUPED) for id in names.workers])
 
     known, audit = np.full(len(names.tasks), UNKNOWN), np.zeros(len(names.tasks))
-    known[[bisect_left(names.tasks, id) for id in truths]] = [label_at[label] for label in truths.values()]
-    audit[[bisect_left(names.tasks, id) for id in audited]] = 1
+    known[[bisect_left(task.texts, id) for id in truths]] = [label_at[label] for label in truths.values()]
+    audit[[bisect_left(task.texts, id) for id in audited]] = 1
     declared = Declarations(np.full(len(names.workers), np.nan), sets, group)
-    return Dataset(Answers(task, worker, reply, question), questions, declared, known, audit)
+    return Dataset(Answers(task.codes.astype(np.int64), worker, reply, question), questions, declared, known, audit)
 
 
 def _numbered(column: Column, numbers: dict[str, int], otherwise: int) -> Ints:
@@ -142,8 +145,9 @@ def _task_rows(data: Dataset, names: Names, estimate: Estimate, escape: bool) ->
     for start in range(0, data.tasks, PAGE):
         page = slice(start, start + PAGE)
         beliefs = estimate.beliefs[page, : len(labels)]
-        columns = labels[beliefs.argmax(axis=1)], beliefs.max(axis=1).round(DIGITS), decided_by[page], answers[page]
-        yield csv.encode(zip(names.tasks[page], *(column.tolist() for column in columns), strict=True), escape)
+        label, confidence = labels[beliefs.argmax(axis=1)], beliefs.max(axis=1).round(DIGITS)
+        columns = names.tasks[page], label, confidence, decided_by[page], answers[page]
+        yield csv.encode(zip(*(column.tolist() for column in columns), strict=True), escape)
 
 
 def _worker_rows(data: Dataset, names: Names, estimate: Estimate, escape: bool) -> Iterator[bytes]:

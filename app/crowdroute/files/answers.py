@@ -1,8 +1,9 @@
 """What a table of answers, or of known labels, means. Whatever is ambiguous in one is refused, never guessed at."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,7 @@ def read_answers(table: Table, labels: Sequence[str] = (), repeatable: bool = Fa
         table = table.keep(_flags(table, "counted", np.ones(len(table), bool)))
     table.require(("task", "worker"))
     blank = Column([""], np.zeros(len(table), np.int32))
-    table = Table(table.source, table.numbers, {"yes": blank, "principal_set": blank} | table.columns)
+    table = replace(table, columns={"yes": blank, "principal_set": blank} | table.columns)
 
     named, asked = ~table["label"].where(is_empty), ~table["yes"].where(is_empty)
     table.refuse(~named & ~asked, "label", "the cell is empty. Fill it in, or remove the row.")
@@ -54,7 +55,7 @@ def read_answers(table: Table, labels: Sequence[str] = (), repeatable: bool = Fa
     table.refuse(asked & ~has_set, "principal_set", "a yes or no needs the labels that were asked about.")
     table.refuse(named & has_set, "principal_set", "the answer to a principal set is a yes or no, not a label.")
     _check_labels(table, labels)
-    sets, groups = _sets(table, labels), _groups(table)
+    sets, groups = _sets(table, labels, exported), _groups(table)
     if not (exported or repeatable):
         table = _without_repeats(table, sets)
     yes = _flags(table, "yes", ~table["yes"].where(is_empty))
@@ -82,7 +83,15 @@ def read_truths(tables: Sequence[Table], labels: Sequence[str] = (), verbatim: b
 
 
 def _cleaned(table: Table, verbatim: bool) -> Table:
-    return table.map(unescape if verbatim else lambda text: unescape(text.strip()))
+    if verbatim:
+        return table.map(unescape)
+    table = table.map(lambda text: unescape(text.strip()))
+    return replace(table, columns=table.columns | {"label": table["label"].map(_plain)})
+
+
+def _plain(label: str) -> str:
+    """One spelling for labels that differ only in how an accent or a space is encoded."""
+    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _flags(table: Table, name: str, rows: Flags) -> Flags:
@@ -98,9 +107,9 @@ def _check_labels(table: Table, labels: Sequence[str]) -> None:
         table.refuse(table["label"].where(lambda text: text not in allowed), "label", "{} is not a given label.")
 
 
-def _sets(table: Table, labels: Sequence[str]) -> dict[str, list[str]]:
+def _sets(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list[str]]:
     column = table["principal_set"]
-    sets = {text: _parse_set(text) for text in column.texts if text}
+    sets = {text: _parse_set(text, verbatim) for text in column.texts if text}
     cause = '{} is not a list of labels, such as ["cat","dog"].'
     table.refuse(column.where(lambda text: sets.get(text) == []), "principal_set", cause)
     if allowed := set(labels):
@@ -109,14 +118,14 @@ def _sets(table: Table, labels: Sequence[str]) -> dict[str, list[str]]:
     return sets
 
 
-def _parse_set(text: str) -> list[str]:
+def _parse_set(text: str, verbatim: bool) -> list[str]:
     """Empty if it is not a JSON list of labels."""
     try:
         names = json.loads(text)
     except (ValueError, RecursionError):
         return []
     valid = isinstance(names, list) and all(isinstance(name, str) and name for name in names)
-    return sorted(set(names)) if valid else []
+    return sorted(set(names if verbatim else map(_plain, names))) if valid else []
 
 
 def _groups(table: Table) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -55,10 +56,13 @@ def _decode(content: bytes, source: str, encoding: str | None) -> str:
     if content.startswith(WORKBOOKS):
         raise Malformed(f"{source} is a workbook or an archive. Save it as CSV.")
     if encoding is None:
-        match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
-        if match is None:
+        # The first that can decode it wins. Left to judge what looks like prose, the library misreads "€5" in UTF-8.
+        matches = charset_normalizer.from_bytes(
+            content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        if not matches:
             raise Malformed(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
-        return str(match)
+        return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding)))
     try:
         return content.decode(encoding)
     except LookupError:
@@ -68,7 +72,7 @@ def _decode(content: bytes, source: str, encoding: str | None) -> str:
 
 
 def _name(cell: str) -> str:
-    return cell.strip().lstrip("\ufeff").casefold()
+    return "_".join(cell.lstrip("\ufeff").replace("-", " ").casefold().split())
 
 
 def _find_header(text: TextIO, source: str, required: Sequence[str]) -> _Header:

@@ -48,7 +48,7 @@ def write(contents: Mapping[Path, Iterable[bytes]]) -> None:
 
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, which must be written to and not replaced."""
-    return path.exists() and not path.is_file()
+    return str(path.parent) in ("/dev", "/dev/fd") or (path.exists() and not path.is_file())
 
 
 def _discard(draft: Path) -> None:

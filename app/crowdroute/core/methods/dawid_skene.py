@@ -15,6 +15,7 @@ from crowdroute.core.arrays import Floats, Ints
 from crowdroute.core.dataset import NAMED, Dataset
 from crowdroute.core.methods import em
 from crowdroute.core.methods.base import Estimate
+from crowdroute.core.methods.sparse import Incidence
 from crowdroute.core.methods.votes import Votes, exact, total
 
 ROW_SMOOTHING = 1  # imagined answers in each row of a matrix; with none, one answer can rule a label out for good
@@ -27,9 +28,11 @@ class Columns:
         data, answers = votes.data, votes.data.answers
         kinds, self._questions = len(data.questions) + 1, data.questions
         keys = (answers.worker * kinds + answers.question + 1) * data.labels + answers.reply
-        keys, self.of_answer = _distinct(keys, data.workers * kinds * data.labels)
+        keys, column = _distinct(keys, data.workers * kinds * data.labels)
         matrices, self.matrix = _distinct(keys // data.labels, data.workers * kinds)
-        self.count, self.matrices = len(keys), len(matrices)
+        self.matrices = len(matrices)
+        self.by_column = Incidence(column, answers.task, len(keys))  # column × task
+        self.by_task = Incidence(answers.task, column, data.tasks, votes.voice)  # task × column
         worker, question = np.divmod(matrices[self.matrix], kinds)
         self._question, self._reply = question - 1, keys % data.labels
         self._yes_no = np.flatnonzero(self._question != NAMED)
@@ -51,16 +54,14 @@ class Parameters(NamedTuple):
 def reconcile(data: Dataset) -> Estimate:
     votes = Votes(data)
     columns = Columns(votes)
-    beliefs = em.converge(votes.shares(), lambda beliefs: e_step(votes, columns, m_step(data, columns, beliefs)))
+    beliefs = em.converge(votes.shares(), lambda beliefs: e_step(data, columns, m_step(data, columns, beliefs)))
     return Estimate(beliefs.T, votes.accuracy(beliefs))
 
 
-def e_step(votes: Votes, columns: Columns, parameters: Parameters) -> Floats:
-    data = votes.data
-    scores = np.zeros((data.labels, data.tasks))
+def e_step(data: Dataset, columns: Columns, parameters: Parameters) -> Floats:
+    scores = np.empty((data.labels, data.tasks))
     for of_label, rates in zip(scores, parameters.confusion, strict=True):
-        logs = exact(np.log(rates)).take(columns.of_answer)
-        np.add.at(of_label, data.answers.task, logs if votes.voice is None else exact(logs * votes.voice))
+        of_label[:] = columns.by_task @ exact(np.log(rates))
     return em.posterior(data, scores, parameters.class_prior)
 
 
@@ -68,9 +69,10 @@ def m_step(data: Dataset, columns: Columns, beliefs: Floats) -> Parameters:
     beliefs = exact(beliefs)
 
     def rates(label: int) -> Floats:
-        counts = total(columns.of_answer, beliefs[label].take(data.answers.task), columns.count)
+        counts = columns.by_column @ beliefs[label]
         in_row = total(columns.matrix, counts, columns.matrices)[columns.matrix]
-        return (counts + ROW_SMOOTHING * columns.expected(label)) / (in_row + ROW_SMOOTHING)
+        smoothed: Floats = (counts + ROW_SMOOTHING * columns.expected(label)) / (in_row + ROW_SMOOTHING)
+        return smoothed
 
     return Parameters((beliefs.sum(axis=1) + 1) / (data.tasks + data.labels), map(rates, range(data.labels)))
 

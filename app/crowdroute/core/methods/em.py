@@ -9,7 +9,7 @@ from crowdroute.core.dataset import Dataset
 from crowdroute.core.methods.base import fix_known
 
 MOST_ROUNDS = 100
-TOLERANCE = 1e-4  # the mean probability that a round moves between a task's labels; less takes more rounds
+TOLERANCE = 5e-4  # the mean probability that a round moves; 1e-4 takes more rounds, for no more accuracy
 
 
 def converge(beliefs: Floats, one_round: Callable[[Floats], Floats]) -> Floats:

@@ -2,10 +2,10 @@
 
 from crowdroute.core.dataset import Dataset
 from crowdroute.core.methods.base import Estimate
-from crowdroute.core.methods.votes import Votes
+from crowdroute.core.methods.votes import Votes, winners
 
 
 def reconcile(data: Dataset) -> Estimate:
     votes = Votes(data)
     beliefs = votes.shares()
-    return Estimate(beliefs.T, votes.accuracy(beliefs))
+    return Estimate(beliefs.T, votes.accuracy(winners(beliefs)))

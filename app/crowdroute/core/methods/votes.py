@@ -32,6 +32,13 @@ def total(index: Ints, values: Floats, size: int) -> Floats:
     return sums
 
 
+def winners(beliefs: Floats) -> Floats:
+    """1 for each task's likeliest label. Labels that tie share it."""
+    best = beliefs == beliefs.max(axis=0)
+    shares: Floats = best / best.sum(axis=0)
+    return shares
+
+
 class Votes:
     """An answer *agrees* with the label that it names, or with each label on its side of a yes/no question."""
 

@@ -10,7 +10,7 @@ from crowdroute.core.arrays import Floats
 from crowdroute.core.dataset import Dataset
 from crowdroute.core.methods import em
 from crowdroute.core.methods.base import Estimate
-from crowdroute.core.methods.votes import Votes
+from crowdroute.core.methods.votes import Votes, winners
 
 
 def reconcile(data: Dataset) -> Estimate:
@@ -25,6 +25,5 @@ def e_step(votes: Votes, reliability: Floats) -> Floats:
 
 
 def m_step(votes: Votes, beliefs: Floats) -> Floats:
-    """Each worker's smoothed share of agreement with the winners. Labels that tie share the win."""
-    winners = beliefs == beliefs.max(axis=0)
-    return votes.accuracy(winners / winners.sum(axis=0))
+    """Each worker's smoothed share of agreement with the winners."""
+    return votes.accuracy(winners(beliefs))
