@@ -1,0 +1,95 @@
+"""The fitted model as requests use it: one answer, and one task, at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crowdroute.core.arrays import Floats
+from crowdroute.core.channels import Channels
+from crowdroute.core.dataset import UNGROUPED, Declarations
+from crowdroute.core.learning import groups
+from crowdroute.core.learning.parameters import Parameters
+from crowdroute.core.learning.pool import PROOF, ROWS, VOICES
+from crowdroute.core.learning.views import BEST_RATE, INSIDE, OUTSIDE, UNPROVEN, proof
+from crowdroute.core.model import Reply
+
+Z = 1.96
+PRIOR_WORTH = 4  # answers, in an interval. Fewer than the prior's weight, since an unusual worker lies far from it
+
+
+class LearnedModel:
+    """Without parameters, it goes by the declarations alone. Those may have changed since the fit."""
+
+    def __init__(self, declared: Declarations, parameters: bytes | None) -> None:
+        fitted = Parameters.from_bytes(parameters, declared.quality) if parameters else Parameters.blank(declared)
+        coin, confusion = fitted.views
+        self.accuracy, self.checked = confusion.overall.accuracy, fitted.checked
+        self.newcomer_accuracy = confusion.newcomer
+        self._pool = fitted.pool
+        self._group = groups.join(declared.group, fitted.twins)
+        self._echo = groups.echo(self._group, self.accuracy)
+        self._proof = proof(fitted.gold.with_prior(declared.quality, UNPROVEN), self.accuracy)
+        self._beats_chance = coin.beats_chance | confusion.beats_chance
+        self._rates = np.stack([coin.rates.T, confusion.rates.T], axis=1)  # worker × view × slot
+        self._patterns = np.stack([coin.pattern.T, confusion.pattern.T], axis=1)  # reply × view × label
+        self._blank = np.zeros((ROWS, declared.labels))
+
+        rates = self._pool.shares @ self._rates
+        yes = np.where(declared.sets, rates[:, INSIDE, None], 1 - rates[:, OUTSIDE, None])
+        rates = np.where(declared.yes_no[:, None], yes, rates[:, :OUTSIDE])
+        self.channels = Channels(rates, declared.yes_no, confusion.pattern)
+
+    def interval(self, worker: int) -> tuple[float, float]:
+        """A 95% score interval (Wilson, 1927) for the worker's accuracy. It cannot allow for errors that all share."""
+        accuracy, count = float(self.accuracy[worker]), float(self.checked[worker]) + PRIOR_WORTH
+        centre = (count * accuracy + Z**2 / 2) / (count + Z**2)
+        margin = Z * (count * accuracy * (1 - accuracy) + Z**2 / 4) ** 0.5 / (count + Z**2)
+        return centre - margin if accuracy > 1 - BEST_RATE else 0.0, centre + margin if accuracy < BEST_RATE else 1.0
+
+    def errs_with(self, worker: int) -> list[int]:
+        """The other workers of their group, whether it was declared or found."""
+        members = np.flatnonzero(self._group == self._group[worker]).tolist() if self.is_grouped(worker) else []
+        return [other for other in members if other != worker]
+
+    def is_grouped(self, worker: int) -> bool:
+        return bool(self._group[worker] != UNGROUPED)
+
+    def blank(self) -> Floats:
+        return self._blank
+
+    def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
+        evidence, worker = evidence.copy(), reply.worker
+        backed = reply.value if reply.asked is None else reply.asked == reply.value
+        evidence[PROOF, backed] = np.maximum(evidence[PROOF, backed], self._proof[worker])
+        group = self._group[worker]
+        alike = [other for other in earlier if UNGROUPED != group == self._group[other.worker] and reply.echoes(other)]
+        if alike:
+            evidence[:PROOF] += self._chorus([*alike, reply]) - self._chorus(alike)
+        else:
+            evidence[:PROOF] += np.log(self._likelihood(reply))
+            evidence[VOICES, backed] += 1
+        return evidence
+
+    def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
+        """For one task, or for many. Where there is no prior, or a row of NaN, a task takes the model's."""
+        return self._pool.belief(evidence, prior) if evidence.ndim == 2 else self._pool.beliefs(evidence, prior)
+
+    def _likelihood(self, reply: Reply) -> Floats:
+        """P(reply | label), view × label: what `batches` computes for many answers at once."""
+        rates = self._rates[reply.worker]
+        if reply.asked is not None:
+            right = np.where(reply.asked, rates[:, INSIDE, None], rates[:, OUTSIDE, None])
+            return np.asarray(np.where(reply.asked == reply.value, right, 1 - right))
+        hit = rates[:, reply.value]
+        likelihood: Floats = (1 - rates[:, :OUTSIDE]) * self._patterns[reply.value]
+        if self._beats_chance[reply.worker]:
+            np.minimum(likelihood, hit[:, None], out=likelihood)
+        likelihood[:, reply.value] = hit
+        return likelihood
+
+    def _chorus(self, replies: list[Reply]) -> Floats:
+        """One reply from several of a group. The strongest counts in full, so that their order cannot matter."""
+        scores = np.log(np.stack([self._likelihood(reply) for reply in replies], axis=-1))
+        against = np.sort(scores - scores.max(axis=1, keepdims=True))
+        together: Floats = against @ self._echo[replies[0].worker] ** np.arange(len(replies))
+        return together

@@ -1,0 +1,67 @@
+"""What a fit stores. It holds records, not rates, so that qualities and groups declared later count at once."""
+
+import io
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdroute.core.arrays import Floats, Ints
+from crowdroute.core.channels import even_errors
+from crowdroute.core.dataset import Declarations
+from crowdroute.core.learning.correlation import FIRST_CORRELATION, knee
+from crowdroute.core.learning.pool import Pool
+from crowdroute.core.learning.views import Record, View
+
+
+class Parameters(NamedTuple):
+    views: list[View]  # the coin view, then the confusion view
+    pool: Pool
+    gold: Record  # of each worker, on known labels
+    checked: Floats  # for each worker: how many golden answers would have told as much about their accuracy
+    twins: Ints
+
+    @classmethod
+    def blank(cls, declared: Declarations) -> "Parameters":
+        """Those of a project without answers."""
+        labels, workers = declared.labels, len(declared.quality)
+        slots = Record(*np.zeros((2, labels + 2, workers)))
+        return cls(
+            [View(coin, slots, even_errors(labels), declared.quality) for coin in (True, False)],
+            Pool(np.zeros((2, labels)), np.full(2, 0.5), knee(FIRST_CORRELATION, 0)),
+            Record(*np.zeros((2, workers))),
+            np.zeros(workers),
+            np.zeros((0, 2), int),
+        )
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        np.savez(
+            buffer,
+            slots=np.array([view.slots for view in self.views], np.float32),
+            patterns=[view.pattern for view in self.views],
+            gold=self.gold,
+            checked=self.checked,
+            twins=self.twins,
+            **vars(self.pool),
+        )
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes, quality: Floats) -> "Parameters":
+        """For the workers who have these declared qualities now. Those who joined since the fit have empty records."""
+        saved = np.load(io.BytesIO(stored))
+
+        def for_all(name: str) -> Floats:
+            fitted = saved[name]
+            extended = np.zeros((*fitted.shape[:-1], len(quality)))
+            extended[..., : fitted.shape[-1]] = fitted
+            return extended
+
+        stored_views = zip((True, False), for_all("slots"), saved["patterns"], strict=True)
+        return cls(
+            [View(coin, Record(*slots), pattern, quality) for coin, slots, pattern in stored_views],
+            Pool(saved["log_prior"], saved["shares"], float(saved["knee"]), float(saved["sharpness"])),
+            Record(*for_all("gold")),
+            for_all("checked"),
+            saved["twins"],
+        )
