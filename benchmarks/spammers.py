@@ -14,10 +14,10 @@ from crowdroute.schemas.projects import Settings
 Replies = Callable[[Ints, int, np.random.Generator], Ints]
 
 
-def honest(accuracy: float) -> Replies:
+def honest(on_first: float, on_others: float) -> Replies:
     def replies(truth: Ints, labels: int, rng: np.random.Generator) -> Ints:
         wrong = (truth + rng.integers(1, labels, len(truth))) % labels
-        return np.where(rng.random(len(truth)) < accuracy, truth, wrong)
+        return np.where(rng.random(len(truth)) < np.where(truth == 0, on_first, on_others), truth, wrong)
 
     return replies
 
@@ -36,25 +36,33 @@ def caught_after(
     said, answers, watched = replies(truth, len(shares), rng), 0, True
     for count in range(1, length + 1):
         answers += rng.geometric(gold.rate(Settings().gold_rate, watched))
-        watched, spamming = gold.judge(said[:count], truth[:count], len(shares))
-        if spamming:
+        verdict = gold.judge(said[:count], truth[:count], len(shares))
+        if verdict.spamming:
             return count, answers
+        watched = verdict.watched
     return None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1000)
-    parser.add_argument("--gold", type=int, default=500, help="golden answers in an honest worker's campaign")
+    parser.add_argument("--gold", type=int, default=300, help="golden answers in an honest worker's campaign")
     options, rng = parser.parse_args(), np.random.default_rng(0)
-    table = Table("Labels", *(f"{name}: median gold, all answers" for name in SPAMMERS), "Honest 70% suspended")
+    table = Table(
+        "Labels",
+        *(f"{name}: median gold, all answers" for name in SPAMMERS),
+        "Honest 70%: suspended",
+        "50% on the first label, 90% on the rest",
+    )
     for name, shares in {"2": [0.5] * 2, "2, 90% one": [0.9, 0.1], "4": [0.25] * 4, "10": [0.1] * 10}.items():
         cells = []
         for replies in SPAMMERS.values():
             caught = [caught_after(replies, shares, options.gold, rng) or (np.inf, np.inf) for _ in range(200)]
             cells.append("{:.0f}, {:.0f}".format(*np.median(caught, axis=0)))
-        wronged = sum(bool(caught_after(honest(0.7), shares, options.gold, rng)) for _ in range(options.workers))
-        table.add_row(name, *cells, f"{wronged} of {options.workers}")
+        for replies in (honest(0.7, 0.7), honest(0.5, 0.9)):
+            wronged = sum(bool(caught_after(replies, shares, options.gold, rng)) for _ in range(options.workers))
+            cells.append(f"{wronged} of {options.workers}")
+        table.add_row(name, *cells)
     Console(width=120).print(table)
 
 

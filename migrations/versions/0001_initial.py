@@ -63,6 +63,16 @@ def upgrade() -> None:
     op.create_index("credentials_by_role", "credentials", ["role", "project", "number"])
 
     op.create_table(
+        "draws",
+        sa.Column("project", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
+        sa.Column("last_answer", sa.BigInteger(), nullable=False),
+        sa.Column("chances", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.pk"], name=op.f("draws_projects_fk")),
+        sa.PrimaryKeyConstraint("project", "number", name=op.f("draws_pk")),
+    )
+    op.create_table(
         "fits",
         sa.Column("project", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
@@ -185,6 +195,7 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
         sa.Column("worker", sa.BigInteger(), nullable=False),
         sa.Column("answer", sa.BigInteger()),
+        sa.Column("last_answer", sa.BigInteger(), nullable=False),
         sa.Column("answers", sa.BigInteger(), nullable=False),
         sa.Column("reason", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -292,10 +303,10 @@ def upgrade() -> None:
     op.create_table(
         "audits",
         sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False),
-        sa.Column("weight", sa.Double(), nullable=False),
-        sa.Column("ruled", sa.Boolean(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("draw", sa.BigInteger(), nullable=False),
+        sa.Column("label", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer()),
+        sa.Column("counted", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["task"], ["tasks.number"], name=op.f("audits_tasks_fk")),
         sa.PrimaryKeyConstraint("task", name=op.f("audits_pk")),
     )

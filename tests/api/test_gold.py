@@ -74,11 +74,12 @@ def test_gold_has_no_cap_keeps_to_its_queue_and_stops_with_the_real_work(api):
 
 def test_pushed_gold_goes_only_to_a_worker_who_is_owed_some(api):
     project = with_gold(api, gold=3)
-    assert project.no_work(task="g0") == "finished"
-    project.say("t0", w1="cat")
-    assignment = project.lease(task="g0")
-    assert (assignment["worker"], project.get(f"/assignments/{assignment['id']}")["why"]["mode"]) == ("w1", "gold")
-    assert project.no_work(task="g1") == "finished"
+    newcomers = project.leases(task="g0", limit=9)
+    assert (len(newcomers), project.get(f"/assignments/{newcomers[0]['id']}")["why"]["mode"]) == (3, "gold")
+    assert project.no_work(task="g1") == "gold_not_due"
+    for number in range(5):
+        project.say(f"t{number}", w1="cat")
+    assert [lease["worker"] for lease in project.leases(task="g1", limit=9)] == ["w1"]
 
 
 def test_spammers_are_suspended_and_can_be_reinstated(api, clock):
@@ -131,3 +132,33 @@ def test_gold_that_an_expert_confirms_is_not_disputed_again(api):
     project.say("g0", w0="dog", w1="dog", w2="dog", w3="dog")
     project.post("/rulings", [{"task": "g0", "label": "cat"}])
     assert project.say("g0", w4="dog")["status"] == "done"
+
+
+def test_handing_back_does_not_give_gold_away(api):
+    project = with_gold(api, gold=1, gold_rate=1)
+    worker, receipts = project.as_worker("w0"), []
+    for _ in range(3):
+        lease = worker.lease()
+        worker.delete(f"/assignments/{lease['id']}")
+        receipts.append(lease)
+    assert [lease["task"] for lease in project.get("/assignments", status="any")["items"]] == ["g0", "t0", "t1"]
+    assert worker.answer(receipts[0], label="cat") == worker.answer(receipts[1], label="cat")
+
+
+def test_gold_that_was_uploaded_a_label_at_a_time_is_served_mixed(api):
+    tasks = [{"id": f"g{i}", "data": label, "gold": label} for i, label in enumerate(["cat"] * 150 + ["dog"] * 150)]
+    project = api.project(tasks=tasks + [{"id": f"t{i}"} for i in range(40)], gold_rate=1)
+    assert {lease["data"] for lease in project.leases(worker="w0", limit=40)} == {"cat", "dog"}
+
+
+def test_correcting_wrong_gold_lifts_the_suspension_that_it_caused(api):
+    def gold(labels):
+        return [{"id": f"g{i}", "gold": labels[i % 2]} for i in range(20)]
+
+    project = api.project(tasks=gold(["dog", "cat"]))
+    project.patch("/workers/w1", suspended=True)
+    for task in gold(["cat", "dog"]):
+        project.say(task["id"], w0=task["gold"])
+    assert project.get("/workers/w0")["suspended"]
+    project.post("/tasks", gold(["cat", "dog"]))
+    assert [worker["suspended"] for worker in project.get("/workers")["items"]] == [False, True, False]

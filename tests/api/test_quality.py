@@ -163,3 +163,51 @@ def test_agreement_is_null_until_it_is_defined(api):
         "by_label": approx({"cat": 2 / 3, "dog": 2 / 3}),
         "answers": 6,
     }
+
+
+def audit(project, truth, count=None, **request):
+    drawn = [each["task"] for each in project.post("/audit/sample", request)["tasks"]]
+    project.post("/rulings", [{"task": task, "label": truth(int(task[1:])), "audit": True} for task in drawn[:count]])
+    return project.get("/audit")
+
+
+def test_a_second_draw_in_a_grown_project_is_weighted_for_all_of_it(api):
+    project = api.project(tasks=110)
+    for start, end, truth in ((0, 10, "cat"), (10, 110, "dog")):
+        for number in range(start, end):
+            project.say(f"t{number}", w0="cat")
+        report = audit(project, lambda _, truth=truth: truth, count=10, size=20)
+        project.delete("/audit/sample")
+    assert (report["accuracy"]["value"], report["pending"]) == (approx(10 / 110), 10)
+    assert project.get("/audit")["pending"] == 0
+
+
+def test_drawn_tasks_that_were_settled_in_review_stay_in_the_audit(api):
+    project = api.project(tasks=30)
+    for number in range(30):
+        project.say(f"t{number}", w0="cat")
+    project.post("/audit/sample")
+    project.post("/rulings", [{"task": f"t{number}", "label": "dog"} for number in range(10)])
+    assert project.get("/audit")["rulings"] < 10
+    assert audit(project, lambda _: "cat")["accuracy"]["value"] == approx(2 / 3)
+    project.patch("/tasks/t0", cancelled=True)
+    assert project.get("/audit")["rulings"] == 29
+
+
+def test_an_answer_stays_void_while_any_void_covers_it(api):
+    project = api.project()
+    project.say("t0", w0="cat")
+    single, whole = (project.post("/voids", request)["id"] for request in ({"answer": 1}, {"worker": "w0"}))
+    assert project.post("/voids", {"worker": "w0"})["id"] == whole
+    project.delete(f"/voids/{single}")
+    assert project.task()["answers"] == 0
+    project.delete(f"/voids/{whole}")
+    assert project.task()["answers"] == 1
+
+
+def test_a_declared_group_is_one_voice_across_different_questions(api):
+    crowd = [{"id": "names"}, {"id": "cats", "principal_set": ["cat"]}, {"id": "dogs", "principal_set": ["dog"]}]
+    project = api.project([worker | {"quality": 0.8, "group": "one model"} for worker in crowd])
+    project.say("t0", names="cat")
+    project.answer(task="t0", worker="cats", yes=True)
+    assert project.answer(task="t0", worker="dogs", yes=False)["task"]["confidence"] < 0.86

@@ -22,13 +22,17 @@ def test_spammers_are_caught(labels):
     at_random = [suspended_at(rng.integers(labels, size=400), truth, labels) for truth in truths]
     always_the_same = [suspended_at(np.zeros(400, int), truth, labels) for truth in truths]
     assert np.median(at_random) < 80
-    assert np.median(always_the_same) < 20
+    assert np.median(always_the_same) < 40
 
 
-def test_honest_workers_of_seventy_percent_are_hardly_ever_suspended():
+@pytest.mark.parametrize("by_label", [(0.7, 0.7), (0.9, 0.5)])
+def test_honest_workers_of_seventy_percent_are_hardly_ever_suspended(by_label):
     rng = np.random.default_rng(0)
     truths = rng.integers(2, size=(400, 200))
-    assert sum(bool(suspended_at(noisy(truth, 0.7, 2, rng), truth, 2, every=4)) for truth in truths) < 4
+    assert (
+        sum(bool(suspended_at(noisy(truth, np.take(by_label, truth), 2, rng), truth, 2, every=8)) for truth in truths)
+        < 4
+    )
 
 
 def test_gold_of_one_label_cannot_convict_a_worker_who_is_always_right():

@@ -74,7 +74,7 @@ def instructions_by_request(path, size):
             "history": lambda: project.do(review.history, "t7"),
             "void": lambda: project.do(voids.void, VoidRequest(worker="other")),
             "rule": lambda: project.do(rulings.rule, [Ruling(task="t8", label="cat", audit=True)]),
-            "audit sample": lambda: project.do(audits.offer, []),
+            "audit sample": lambda: project.do(audits.offer, None),
             "gold": slip_in_gold,
             "expire": expire,
         }

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Body, Query
+from fastapi import Body, Query, Response
 
 from crowdroute.api.calls import Call, StaffRoute, router
 from crowdroute.schemas.fields import Batch, Counts, Number, Page, Paging
@@ -45,6 +45,12 @@ async def draw_audit_sample(call: Call, request: SampleRequest | None = None) ->
     """The drawn tasks that await a ruling. If there are none, it draws new ones at random from those with answers."""
     drawn = await call.read(lambda project: audits.draw(project, request or SampleRequest()))
     return await call.write(lambda project: audits.offer(project, drawn))
+
+
+@routes.delete("/audit/sample", status_code=204, response_class=Response)
+async def drop_audit_sample(call: Call) -> None:
+    """Give up on the drawn tasks that await a ruling, so that a new sample can be drawn."""
+    await call.write(audits.drop_pending)
 
 
 @routes.get("/audit")

@@ -40,23 +40,32 @@ class Sample(NamedTuple):
 
 
 def draw(labels: Ints, size: int, balance: bool, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Positions in random order, so that any first part is a sample too, and their weights, which average about 1.
+    """Positions in random order, so that any first part is a sample too, and by label the chance of being each pick.
 
     With `balance`, half of the sample is spread evenly over the labels, which oversamples the rare ones.
     """
     size, counts = min(size, len(labels)), np.bincount(labels)
-    shares = np.full(len(labels), 1 / max(len(labels), 1))
+    chances = np.full(len(counts), size / max(len(labels), 1))
     if balance:
-        shares = (shares + 1 / (np.count_nonzero(counts) * counts[labels])) / 2
-    chances = size * shares
-    while (chances > 1 + 1e-9).any():  # a label with few tasks gives them all, and leaves its places to the rest
+        chances = (chances + size / (np.count_nonzero(counts) * np.maximum(counts, 1))) / 2
+    while (chances[counts > 0] > 1 + 1e-9).any():  # a label with few tasks gives all, and leaves its places to the rest
         certain = chances >= 1
-        chances = np.where(certain, 1, chances * (size - certain.sum()) / chances[~certain].sum())
+        chances = np.where(certain, 1, chances * (size - counts @ certain) / (counts @ (chances * ~certain)))
     # Systematic sampling along a shuffle gives each task just its chance, and the sample just its size.
     order = rng.permutation(len(labels))
-    picks = np.cumsum(chances[order]).searchsorted(rng.random() + np.arange(size))
-    chosen = rng.permutation(order[np.unique(picks.clip(max=len(labels) - 1))])
-    return chosen, size / (len(labels) * chances[chosen])
+    picks = np.cumsum(chances[labels[order]]).searchsorted(rng.random() + np.arange(size))
+    return rng.permutation(order[np.unique(picks.clip(max=len(labels) - 1))]), chances / max(size, 1)
+
+
+def weights(chances: Floats, draws: Ints, first_draws: Ints, labels: Ints) -> Floats:
+    """For each audited task, one over its chance of having been audited in any draw (Horvitz and Thompson, 1952).
+
+    `chances` is draw × label, for one pick. A task has the draw that took it, the first that could have, and its label.
+    """
+    rates = np.minimum(chances * np.bincount(draws, minlength=len(chances))[:, None], 1)
+    missed_from = np.cumprod(1 - rates[::-1], axis=0)[::-1]
+    inverse: Floats = 1 / (1 - missed_from[np.minimum(first_draws, draws), labels])
+    return inverse
 
 
 def _share(hits: Flags, weights: Floats, heaviest: float | None = None) -> Estimate | None:

@@ -21,10 +21,14 @@ class Reply(NamedTuple):
     asked: Flags | None = None  # the labels of a yes/no question
 
     def echoes(self, other: "Reply") -> bool:
-        """Whether it is the same reply to the same question."""
-        if self.asked is None or other.asked is None:
-            return self.value == other.value and self.asked is other.asked
-        return self.value == other.value and bool((self.asked == other.asked).all())
+        """Whether one of the two says all that the other does."""
+        if self.asked is None:
+            return self.value == other.value if other.asked is None else other.echoes(self)
+        own = self.asked == self.value
+        if other.asked is None:
+            return bool(own[other.value])
+        theirs = other.asked == other.value
+        return bool((own <= theirs).all() or (theirs <= own).all())
 
 
 class Model(Protocol):

@@ -248,6 +248,7 @@ voids = sa.Table(
     _key("number"),
     _required("worker", BigInteger),
     sa.Column("answer", BigInteger),  # null if it took all of the worker's
+    _required("last_answer", BigInteger),  # the project's, at the time
     _required("answers", BigInteger),
     sa.Column("reason", Text),
     _required("created_at", Double),
@@ -270,15 +271,25 @@ results = sa.Table(
     sqlite_with_rowid=False,
 )
 
-# The tasks that were drawn at random for an audit.
+# Each drawing of tasks for an audit. An audit task's sampling weight follows from all the draws that could have had it.
+draws = sa.Table(
+    "draws",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("last_answer", BigInteger),  # the project's, at the time: later tasks could not be drawn
+    sa.Column("chances", Text),  # by label, of being any one of its picks; null for a user's own simple random sample
+    _required("created_at", Double),
+)
+
 audits = sa.Table(
     "audits",
     metadata,
     _task(primary_key=True, autoincrement=False),
-    _required("weight", Double),  # inversely as its chance of being drawn
-    _required("ruled", Boolean),
-    _required("position", Integer),
-    _required("created_at", Double),
+    _required("draw", BigInteger),
+    _required("label", Integer),  # the crowd's, when it was drawn
+    sa.Column("position", Integer),  # in the order of ruling; null in a user's own sample
+    _required("counted", Boolean),
 )
 
 # Replies kept for requests that carried an idempotency key.

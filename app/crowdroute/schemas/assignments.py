@@ -7,7 +7,15 @@ from crowdroute.schemas.fields import MAX_LEASES_AT_ONCE, Batch, Id, Input, Outp
 
 AssignmentStatus = Literal["open", "answered", "skipped", "returned", "expired", "cancelled"]
 NoWork = Literal[
-    "finished", "budget_spent", "budget_reserved", "paused", "suspended", "all_leased", "already_seen", "no_match"
+    "finished",
+    "budget_spent",
+    "budget_reserved",
+    "paused",
+    "suspended",
+    "gold_not_due",
+    "all_leased",
+    "already_seen",
+    "no_match",
 ]
 
 

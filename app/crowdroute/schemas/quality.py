@@ -49,6 +49,7 @@ class AuditReport(Output):
     audited: bool
     """Whether enough tasks have been audited to say if the confidence is true."""
     rulings: int
+    """Audited tasks that have answers, and so can be scored."""
     pending: int
     """Tasks that were drawn, and await a ruling."""
     accuracy: Estimate | None

@@ -155,7 +155,7 @@ def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
     # Someone who was at work on a task when it was cancelled is still paid.
     if task.status == "cancelled" and not (to.cited and ended == "cancelled" and project.now < to.cited.expires_at):
         return "cancelled"
-    if ended == "returned" and task.status != "open":
+    if ended == "returned" and task.status != "open" and task.truth_source != "gold":  # gold must pass for open
         return "handed_back"
     return books.obstacle(project, task, to.worker.number, price)
 
@@ -194,7 +194,7 @@ def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Recei
     return Receipt(
         outcome=outcome,
         counted=answer.counted and not answer.void,
-        uncounted_reason=answer.uncounted_reason,
+        uncounted_reason="voided" if answer.void else answer.uncounted_reason,
         paid=from_micros(answer.price if answer.paid else 0),
         late=answer.late,
         task=tasks.state(project.setup, to.task) if project.caller.is_staff else None,

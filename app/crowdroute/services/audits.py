@@ -1,15 +1,19 @@
 """The random audit: only known labels can reveal an error that the whole crowd shares."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core import audit
+from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
-from crowdroute.db.tables import audits, contents, fits, tasks
-from crowdroute.schemas.fields import from_json
+from crowdroute.db.tables import audits, contents, draws, fits, tasks
+from crowdroute.db.transaction import Row, Transaction
+from crowdroute.schemas.fields import from_json, to_json
 from crowdroute.schemas.quality import (
     AgreementReport,
     AuditReport,
@@ -22,78 +26,98 @@ from crowdroute.schemas.quality import (
 from crowdroute.services.project import Project
 from crowdroute.services.sweeps import STARTED
 
-Draw = list[tuple[int, float]]  # task numbers with their sampling weights
 
-_IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
+class Draw(NamedTuple):
+    last_answer: int
+    chances: list[float]
+    tasks: list[tuple[int, int]]  # numbers, with their labels
+
 
 _LIVE = unindexed(tasks.c.status) != constant("cancelled")
 _DRAWN = sa.select(audits.c.task).where(audits.c.task == tasks.c.number).scalar_subquery().is_not(None)
 _POPULATION = sa.select(tasks.c.number, tasks.c.label).where(
-    spanned(tasks), STARTED, _LIVE, tasks.c.answers > constant(0), tasks.c.truth.is_(None), ~_DRAWN
+    spanned(tasks), STARTED, _LIVE, tasks.c.label.is_not(None), tasks.c.truth.is_(None), ~_DRAWN
 )
-_ENTRIES = sa.select(audits.c.task, audits.c.ruled).where(among(audits.c.task, "tasks"))
+_IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
 _SAMPLE = (
-    sa.select(audits.c.ruled)
-    .join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task))
-    .where(_IN_PROJECT, _LIVE)
+    sa.select(audits).join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task)).where(_IN_PROJECT, _LIVE)
 )
-_COUNTS = _SAMPLE.add_columns(sa.func.count().label("tasks")).group_by(audits.c.ruled)
-_PENDING = (
-    _SAMPLE.add_columns(tasks.c.id, contents.c.data)
+_COUNTED = _SAMPLE.where(audits.c.counted, tasks.c.truth.is_not(None), tasks.c.answers > constant(0)).order_by(
+    audits.c.task
+)
+_UNCOUNTED = (
+    _SAMPLE.add_columns(tasks.c.id, tasks.c.truth, contents.c.data)
     .join_from(audits, contents, contents.c.task == unindexed(audits.c.task))
-    .where(~audits.c.ruled)
-    .order_by(audits.c.created_at, audits.c.position)
+    .where(~audits.c.counted)
+    .order_by(audits.c.draw, audits.c.position)
 )
+_ENTRIES = sa.select(audits).where(among(audits.c.task, "tasks"))
+_FORGET = audits.delete().where(among(audits.c.task, "tasks"))
+_DRAWS = sa.select(draws).where(matches(draws, "project")).order_by(draws.c.number)
+_DRAW_COUNT = sa.select(sa.func.count()).where(matches(draws, "project"))
 _FINDINGS = sa.select(fits.c.findings).where(matches(fits, "project"))
 
 
-def draw(project: Project, request: SampleRequest) -> Draw:
+def draw(project: Project, request: SampleRequest) -> Draw | None:
     """Reads every answered task, so it is kept out of the transaction that `offer` writes in."""
-    if counts(project)[1]:
-        return []
-    numbers, labels = np.array(project.tx.tuples(_POPULATION, **project.ledger.span()), dtype=np.int64).reshape(-1, 2).T
-    chosen, weights = audit.draw(
-        labels, request.size, request.balance, np.random.default_rng(project.rng.getrandbits(64))
+    if _pending(project):
+        return None
+    population = np.array(project.tx.tuples(_POPULATION, **project.ledger.span()), dtype=np.int64).reshape(-1, 2)
+    rng = np.random.default_rng(project.rng.getrandbits(64))
+    chosen, chances = audit.draw(population[:, 1], request.size, request.balance, rng)
+    by_label = np.pad(
+        chances, (0, len(project.setup.labels) - len(chances)), constant_values=1 / max(len(population), 1)
     )
-    return list(zip(numbers[chosen].tolist(), weights.tolist(), strict=True))
+    return Draw(project.ledger.last_answer, by_label.tolist(), population[chosen].tolist())
 
 
-def offer(project: Project, drawn: Draw) -> AuditSample:
+def offer(project: Project, drawn: Draw | None) -> AuditSample:
     """The tasks that await a ruling. A new draw is taken up only when there are none, so asking again is safe."""
-    if not counts(project)[1]:
-        taken = entries(project, [number for number, _ in drawn])
-        fresh = [(position, *entry) for position, entry in enumerate(drawn) if entry[0] not in taken]
-        project.tx.insert_many(audits, [_row(project, number, weight, False, at) for at, number, weight in fresh])
-    pending = project.tx.all(_PENDING, **project.ledger.span())
-    return AuditSample(tasks=[AuditTask(task=row.id, data=from_json(row.data)) for row in pending])
+    if drawn and drawn.tasks and not _pending(project):
+        taken = entries(project, [number for number, _ in drawn.tasks])
+        new = [(number, label, at) for at, (number, label) in enumerate(drawn.tasks) if number not in taken]
+        _add(project, drawn.last_answer, drawn.chances, new)
+    return AuditSample(tasks=[AuditTask(task=row.id, data=from_json(row.data)) for row in _pending(project)])
 
 
-def entries(project: Project, numbers: list[int]) -> dict[int, bool]:
-    """Those of the tasks that are in the sample, each with whether it has had its audit ruling."""
-    return {number: bool(ruled) for number, ruled in project.tx.tuples(_ENTRIES, tasks=packed(numbers))}
+def drop_pending(project: Project) -> None:
+    project.tx.run(_FORGET, tasks=packed(row.task for row in project.tx.all(_UNCOUNTED, **project.ledger.span())))
 
 
-def record(project: Project, ruled: dict[int, bool], sampled: dict[int, bool]) -> None:
-    """A task that we did not draw is taken to come from a simple random sample of the user's own."""
-    project.tx.update_many(audits, [{"task": number, "ruled": ruled[number]} for number in ruled.keys() & sampled])
-    project.tx.insert_many(audits, [_row(project, number, 1.0, True, 0) for number in ruled.keys() - sampled])
-    if ruled:
+def entries(project: Project, numbers: list[int]) -> dict[int, Row]:
+    """Those of the tasks that are in the sample."""
+    return {row.task: row for row in project.tx.all(_ENTRIES, tasks=packed(numbers))}
+
+
+def record(project: Project, ruled: list[Task], withdrawn: list[Row]) -> None:
+    """Follow the rulings just saved. `ruled` are those marked as audits, which we need not have drawn."""
+    sampled = entries(project, [task.number for task in ruled])
+    if own := [(task.number, task.label or 0, None) for task in ruled if task.number not in sampled]:
+        _add(project, project.ledger.last_answer, None, own)
+    project.tx.run(_FORGET, tasks=packed(row.task for row in withdrawn if row.position is None))
+    project.tx.update_many(audits, [{"task": row.task, "counted": False} for row in withdrawn])
+    # A drawn task that was ruled on for another reason, such as review, counts only once the audit has reached its
+    # place in the order. Sooner would fill a partial audit with hard tasks, and never would leave them out.
+    uncounted = project.tx.all(_UNCOUNTED, **project.ledger.span())
+    reached = takewhile(lambda row: row.truth is not None, uncounted)
+    counted = {row.task for row in reached} | sampled.keys()
+    project.tx.update_many(audits, [{"task": number, "counted": True} for number in counted])
+    if own or counted or withdrawn:
         project.note_change()
 
 
-def counts(project: Project) -> tuple[int, int]:
-    """The tasks of the sample that have been ruled on, and those that have not."""
-    found = {bool(row.ruled): row.tasks for row in project.tx.all(_COUNTS, **project.ledger.span())}
-    return found.get(True, 0), found.get(False, 0)
+def load_sample(tx: Transaction, ledger: Ledger) -> tuple[list[Row], list[Row]]:
+    """The audited tasks that count, in order, and all the draws."""
+    return tx.all(_COUNTED, **ledger.span()), tx.all(_DRAWS, project=ledger.pk)
 
 
 def report(project: Project) -> AuditReport:
-    setup, (rulings, pending) = project.setup, counts(project)
+    setup = project.setup
     sample = audit.Sample(*(np.array(column) for column in _findings(project).get("audit", [[]] * 4)))
     return AuditReport(
         audited=setup.audited,
-        rulings=rulings,
-        pending=pending,
+        rulings=len(sample.truth),
+        pending=len(_pending(project)),
         accuracy=_view(sample.accuracy()),
         mean_confidence=np.average(sample.confidence, weights=sample.weight) if len(sample.weight) else None,
         accuracy_past_target=_view(sample.accuracy(sample.confidence > setup.settings.target_confidence)),
@@ -120,5 +144,23 @@ def _view(estimate: audit.Estimate | None) -> Estimate | None:
     return None if estimate is None else Estimate(**estimate._asdict())
 
 
-def _row(project: Project, number: int, weight: float, ruled: bool, position: int) -> dict[str, Any]:
-    return {"task": number, "weight": weight, "ruled": ruled, "position": position, "created_at": project.now}
+def _pending(project: Project) -> list[Row]:
+    return [row for row in project.tx.all(_UNCOUNTED, **project.ledger.span()) if row.truth is None]
+
+
+def _add(
+    project: Project, last_answer: int, chances: list[float] | None, new: Sequence[tuple[int, int, int | None]]
+) -> None:
+    [(number,)] = project.tx.tuples(_DRAW_COUNT, project=project.pk)
+    project.tx.insert(
+        draws,
+        project=project.pk,
+        number=number,
+        last_answer=last_answer,
+        chances=to_json(chances),
+        created_at=project.now,
+    )
+    rows = [
+        {"task": task, "draw": number, "label": label, "position": at, "counted": at is None} for task, label, at in new
+    ]
+    project.tx.insert_many(audits, rows)

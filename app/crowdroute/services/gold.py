@@ -1,7 +1,7 @@
 """Golden tasks: slipping them in, and acting on the answers."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,12 +13,11 @@ from crowdroute.db.sql import among, constant, matches, packed, spanned, unindex
 from crowdroute.db.tables import answers, assignments, tasks, workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.workers import GoldRecord
-from crowdroute.services import beliefs, crowd, leases
+from crowdroute.services import crowd, leases
 from crowdroute.services.project import Project
 from crowdroute.services.settling import move, settle
 from crowdroute.services.setup import Setup, Worker
 
-CHOICE = 64  # each is drawn from so many that the worker has not had, so that workers meet them in different orders
 RECENT = 200  # answers by which a golden task is judged
 
 
@@ -28,18 +27,20 @@ def _never_had(table: sa.Table) -> sa.ColumnElement[bool]:
 
 
 _SOUND = sa.and_(tasks.c.truth_source == constant("gold"), unindexed(tasks.c.status) == constant("done"))
-_UNMET = (
-    sa.select(tasks.c.number)
-    .where(spanned(tasks), _SOUND, among(unindexed(tasks.c.queue), "queues"))
-    .where(_never_had(assignments), _never_had(answers))
-    .order_by(tasks.c.number)
-    .limit(sa.bindparam("limit"))
+_GOLD = sa.select(tasks.c.number).where(spanned(tasks), tasks.c.truth_source == constant("gold"))
+_FIRST = _GOLD.order_by(tasks.c.number).limit(constant(1))
+_NTH = _FIRST.offset(sa.bindparam("skipped"))
+_UNMET = _FIRST.where(_SOUND, among(unindexed(tasks.c.queue), "queues"), _never_had(assignments), _never_had(answers))
+_UNMET_CANDIDATE = _UNMET.where(among(unindexed(tasks.c.id), "ids"))
+_DROPPED = sa.select(assignments.c.task).where(
+    among(assignments.c.task, "tasks"),
+    matches(assignments, "worker"),
+    sa.or_(assignments.c.status == constant("returned"), assignments.c.status == constant("expired")),
 )
-_UNMET_CANDIDATES = _UNMET.where(among(unindexed(tasks.c.id), "ids"))
 _MET_BY = sa.union(*(sa.select(table.c.worker).where(matches(table, "task")) for table in (assignments, answers)))
 
 _ANSWERS = sa.select(answers.c.number, answers.c.worker, answers.c.reply, answers.c.principal_set).where(
-    beliefs.COUNTED
+    answers.c.counted, ~answers.c.superseded
 )
 _TRUTH = sa.select(tasks.c.truth).where(tasks.c.number == answers.c.task, _SOUND).scalar_subquery()
 _RECORDS = (
@@ -47,12 +48,17 @@ _RECORDS = (
     .where(among(answers.c.worker, "workers"), answers.c.gold == constant(True), spanned(answers))
     .order_by(answers.c.worker, answers.c.number)
 )
-_OF_TASK = _ANSWERS.where(matches(answers, "task")).order_by(unindexed(answers.c.number).desc()).limit(constant(RECENT))
+_OF_TASK = (
+    _ANSWERS.where(matches(answers, "task"), answers.c.void.is_(None))
+    .order_by(unindexed(answers.c.number).desc())
+    .limit(constant(RECENT))
+)
 
 _STANDING = sa.select(
     workers.c.number, workers.c.watched, workers.c.answers, workers.c.gold_leases, workers.c.judged_after
 )
-_OF_CROWD = _STANDING.where(matches(workers, "project"), workers.c.answers > constant(0))
+_OF_CROWD = _STANDING.where(matches(workers, "project"))
+_CONVICTED = _OF_CROWD.where(workers.c.suspension != constant("by_admin"))
 _OF_WORKER = _STANDING.where(matches(workers, "project", "number"))
 _COUNT_LEASE = (
     workers.update()
@@ -68,12 +74,19 @@ def slip_in(project: Project, worker: Worker, candidates: list[str] | None) -> T
     ):
         return None
     [standing] = project.tx.all(_OF_WORKER, project=project.pk, number=worker.number)
-    unmet = (
-        _unmet(project, worker, CHOICE, candidates)
-        if roll < gold.rate(project.setup.settings.gold_rate, standing.watched)
-        else []
-    )
-    return project.task_numbered(project.rng.choice(unmet)) if unmet else None
+    if roll >= gold.rate(project.setup.settings.gold_rate, standing.watched):
+        return None
+    # From a random place, since gold is often uploaded a label at a time.
+    [start] = project.tx.all(_NTH, skipped=project.rng.randrange(project.ledger.gold), **project.ledger.span())
+    number = _unmet(project, worker, start.number - 1, candidates) or _unmet(project, worker, 0, candidates)
+    return project.task_numbered(number) if number else None
+
+
+def giveaways(project: Project, worker: Worker, found: Sequence[Task]) -> set[int]:
+    """The tasks that the worker has held and let go. Gold never comes back, so one that did would be known as real."""
+    if project.ledger.gold and (started := [task.number for task in found if task.started]):
+        return {number for (number,) in project.tx.tuples(_DROPPED, tasks=packed(started), worker=worker.number)}
+    return set()
 
 
 def owed(project: Project, task: Task) -> Flags:
@@ -83,7 +96,7 @@ def owed(project: Project, task: Task) -> Flags:
     short = setup.these_workers(
         row.number
         for row in standings
-        if row.gold_leases < gold.rate(setup.settings.gold_rate, row.watched) * row.answers
+        if row.gold_leases < gold.rate(setup.settings.gold_rate, row.watched) * (row.answers + 1)
     )
     return short & ~setup.these_workers(number for (number,) in project.tx.tuples(_MET_BY, task=task.number))
 
@@ -103,18 +116,31 @@ def assess(project: Project, task: Task, worker: Worker) -> None:
             move(project, task, "review", "disputed_gold")
             settle(project, [task], "answer")
 
-    [standing] = project.tx.all(_OF_WORKER, project=project.pk, number=worker.number)
+    verdict, suspension = _judge(project, worker)
+    edits = {"project": project.pk, "number": worker.number, "watched": verdict.watched}
+    if verdict.spamming and not worker.suspended:
+        crowd.save(project, [], [edits | {"suspension": suspension}])
+    else:
+        project.tx.update(workers, **edits)
+
+
+def reconsider(project: Project, changed: Sequence[Task]) -> None:
+    """After known labels have changed: reinstate those whom the old ones had convicted."""
+    if project.setup.suspended.any() and any(task.answers for task in changed):
+        convicted = project.tx.all(_CONVICTED, project=project.pk)
+        cleared = [row.number for row in convicted if not _judge(project, project.setup.workers[row.number])[0].suspect]
+        crowd.save(project, [], [{"project": project.pk, "number": number, "suspension": None} for number in cleared])
+
+
+def _judge(project: Project, worker: Worker) -> tuple[gold.Verdict, str]:
+    """The verdict, and the name that a suspension would have."""
+    setup, [standing] = project.setup, project.tx.all(_OF_WORKER, project=project.pk, number=worker.number)
     record = _records(project, [worker.number], standing.judged_after)[worker.number]
     record = [row for row in record if bool(row.principal_set) == bool(worker.principal_set)]
     said = np.array([row.reply for row in record], dtype=np.int64)
     expected = np.array([_expected(setup, row, row.truth) for row in record], dtype=np.int64)
-    verdict = gold.judge(said, expected, 2 if worker.principal_set else len(setup.labels))
-    edits: dict[str, object] = {"watched": verdict.watched}
-    if verdict.spamming and not worker.suspended:
-        suspension = "same_answer" if np.bincount(said).max() >= 0.9 * len(said) else "random_answers"
-        crowd.save(project, [], [{"project": project.pk, "number": worker.number, "suspension": suspension, **edits}])
-    else:
-        project.tx.update(workers, project=project.pk, number=worker.number, **edits)
+    habit = "same_answer" if np.bincount(said).max(initial=0) >= 0.9 * len(said) else "random_answers"
+    return gold.judge(said, expected, 2 if worker.principal_set else len(setup.labels)), habit
 
 
 def records(project: Project, numbers: list[int]) -> dict[int, GoldRecord]:
@@ -123,14 +149,14 @@ def records(project: Project, numbers: list[int]) -> dict[int, GoldRecord]:
         number: GoldRecord(
             answers=len(answered[number]),
             right=sum(row.reply == _expected(setup, row, row.truth) for row in answered[number]),
-            exhausted=bool(project.ledger.gold) and not _unmet(project, setup.workers[number], 1),
+            exhausted=bool(project.ledger.gold) and not _unmet(project, setup.workers[number]),
         )
         for number in numbers
     }
 
 
 def _records(project: Project, numbers: Iterable[int], after: int = 0) -> dict[int, list[Row]]:
-    """Answers to tasks that were golden when they were answered, and are sound gold now."""
+    """Answers to tasks that were golden when they were answered, and are sound gold now. Voided ones stay on record."""
     by_worker = defaultdict(list)
     for row in project.tx.all(_RECORDS, workers=packed(numbers), **project.ledger.span(after)):
         if row.truth is not None:
@@ -138,10 +164,13 @@ def _records(project: Project, numbers: Iterable[int], after: int = 0) -> dict[i
     return by_worker
 
 
-def _unmet(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> list[int]:
-    parameters = {"worker": worker.number, "queues": packed(worker.queues), "limit": limit, **project.ledger.span()}
-    query = _UNMET if candidates is None else _UNMET_CANDIDATES
-    return [number for (number,) in project.tx.tuples(query, ids=packed(candidates or ()), **parameters)]
+def _unmet(project: Project, worker: Worker, after: int = 0, candidates: list[str] | None = None) -> int | None:
+    """The next golden task that the worker could be given."""
+    parameters = {"worker": worker.number, "queues": packed(worker.queues), "ids": packed(candidates or ())}
+    found = project.tx.first(
+        _UNMET if candidates is None else _UNMET_CANDIDATE, **parameters, **project.ledger.span(after)
+    )
+    return found.number if found else None
 
 
 def _expected(setup: Setup, answer: Row, truth: int | None) -> int | None:

@@ -24,6 +24,7 @@ _DETAILS: dict[NoWork, str] = {
     "budget_reserved": "Open leases hold the rest of the budget. Some may be freed.",
     "paused": "The project, or every worker who could be asked, is paused.",
     "suspended": "This worker is suspended.",
+    "gold_not_due": "No worker who could be asked, and paid, is due this golden task.",
     "all_leased": "The open tasks have as many leases out as they are likely to need. Ask again shortly.",
     "already_seen": "The workers who could be asked have answered, skipped or can add nothing to each open task.",
     "no_match": "No worker who could be asked is in the queue of an open task.",
@@ -98,7 +99,11 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[tuple
         relevant = routing.bearing(stack, setup.mask(worker.principal_set)) >= routing.RELEVANT
         first = np.logical_and(first, relevant).tolist()
     confidences = stack.max(axis=1).tolist()
-    order = sorted(range(len(found)), key=lambda i: (-found[i].priority, not first[i], -gains[i], found[i].place))
+    last = gold.giveaways(project, worker, found)
+    order = sorted(
+        range(len(found)),
+        key=lambda i: (-found[i].priority, found[i].number in last, not first[i], -gains[i], found[i].place),
+    )
     return [(found[i], gains[i], confidences[i]) for i in order]
 
 
@@ -143,7 +148,7 @@ def _push_gold(project: Project, task: Task, candidates: Flags, limit: int) -> L
         if len(granted) < limit and setup.workers[number].cost <= project.ledger.remaining:
             granted.append(gold.grant(project, task, setup.workers[number]))
     settle(project, [task], "lease")
-    return Leased(assignments=assignments.views(project, granted, [task])) if granted else _no_work("finished")
+    return Leased(assignments=assignments.views(project, granted, [task])) if granted else _no_work("gold_not_due")
 
 
 def _choose(project: Project, belief: Floats, numbers: Ints) -> tuple[Worker, dict[str, Any]]:

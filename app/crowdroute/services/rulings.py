@@ -6,7 +6,7 @@ from crowdroute.db.records import Task, TruthSource
 from crowdroute.errors import Conflict
 from crowdroute.schemas.fields import Counts
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits
+from crowdroute.services import audits, gold
 from crowdroute.services.project import Project, first_of_each, unknown_task
 from crowdroute.services.settling import move, settle
 
@@ -14,24 +14,28 @@ from crowdroute.services.settling import move, settle
 def rule(project: Project, rulings: Sequence[Ruling]) -> Counts:
     known = project.tasks(ruling.task for ruling in rulings)
     sampled = audits.entries(project, [task.number for task in known.values()])
-    changed, audited, created = [], {}, 0
+    changed, audited, withdrawn, created = [], [], [], 0
     for index, ruling in first_of_each(rulings, "task"):
         if (task := known.get(ruling.task)) is None:
             raise unknown_task(ruling.task, index, "task")
         label = None if ruling.label is None else project.setup.position(ruling.label, index, "label")
-        was_audit, was_unruled = sampled.get(task.number, False), task.truth is None
+        entry, was_unruled = sampled.get(task.number), task.truth is None
+        was_audit = entry is not None and bool(entry.counted)
         is_audit = label is not None and (ruling.audit or was_audit)
         if task.truth_source == "gold":
             differs = _rule_on_gold(project, task, label, index)
         else:
             differs = _set_truth(project, task, label, "audit" if is_audit else "ruling")
-        if is_audit != was_audit:
-            audited[task.number] = is_audit
-        if differs or is_audit != was_audit:
+        if is_audit and not was_audit:
+            audited.append(task)
+        elif was_audit and task.truth is None:
+            withdrawn.append(entry)
+        if differs or is_audit > was_audit:
             changed.append(task)
             created += was_unruled
-    audits.record(project, audited, sampled)
     settle(project, changed, "ruling")
+    audits.record(project, audited, withdrawn)
+    gold.reconsider(project, [task for task in changed if task.truth_source == "gold"])
     return Counts(created=created, updated=len(changed) - created, unchanged=len(rulings) - len(changed))
 
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core import learning
+from crowdroute.core import audit, learning
 from crowdroute.core.agreement import agreement
-from crowdroute.core.arrays import Floats, Ints
-from crowdroute.core.audit import Sample
+from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.dataset import NAMED, UNKNOWN, Answers, Dataset
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, spanned
-from crowdroute.db.tables import answers, audits, tasks
+from crowdroute.db.tables import answers, tasks
 from crowdroute.db.transaction import Row, Transaction
-from crowdroute.services import beliefs
+from crowdroute.schemas.fields import from_json
+from crowdroute.services import audits, beliefs
 from crowdroute.services.service import load_ledger
 from crowdroute.services.setup import Setup
 from crowdroute.services.sweeps import STARTED
@@ -29,16 +29,11 @@ _ANSWERS = (
     .order_by(answers.c.number)
     .limit(constant(PAGE))
 )
-_WEIGHT = sa.select(audits.c.weight).where(audits.c.task == tasks.c.number, audits.c.ruled).scalar_subquery()
-_GIVEN = (
-    sa.select(tasks.c.number, tasks.c.truth, tasks.c.prior, tasks.c.belief, _WEIGHT.label("weight"))
-    .where(
-        spanned(tasks),
-        STARTED,
-        tasks.c.answers > constant(0),
-        sa.or_(tasks.c.truth.is_not(None), tasks.c.prior.is_not(None)),
-    )
-    .order_by(tasks.c.number)
+_GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.prior, tasks.c.belief).where(
+    spanned(tasks),
+    STARTED,
+    tasks.c.answers > constant(0),
+    sa.or_(tasks.c.truth.is_not(None), tasks.c.prior.is_not(None)),
 )
 
 
@@ -56,39 +51,57 @@ class Refit:
 def fit_snapshot(database: Database, project_id: str) -> Refit:
     with database.reading() as tx:
         ledger = load_ledger(tx, project_id)
-        setup = Setup(tx, ledger)
-        given = tx.all(_GIVEN, **ledger.span())
-        numbers, data = _load(tx, ledger, setup, given)
-    fit, audited = learning.fit(data), data.audit > 0
+        setup, given = Setup(tx, ledger), {row.number: row for row in tx.all(_GIVEN, **ledger.span())}
+        numbers, first_answers, replies, questions = _load_answers(tx, ledger, setup)
+        sample, draws = audits.load_sample(tx, ledger)
+    audited, weights = numbers.searchsorted([row.task for row in sample]), np.zeros(len(numbers))
+    weights[audited] = _weights(sample, draws, first_answers - ledger.base, audited, len(setup.labels))
+    known, prior = _known_and_prior(given, numbers, len(setup.labels))
+    data = Dataset(replies, questions, setup.declared, known, weights, prior)
+    fit = learning.fit(data)
+
     # Rulings never reach a declared project's beliefs, so those need no holding out.
-    stored = [beliefs.from_bytes(row.belief) for row in given if row.weight and row.truth is not None]
-    predictions = fit.held_out if setup.learns else np.reshape(stored, (-1, data.labels))
-    sample = Sample(data.known[audited], predictions.argmax(axis=1), predictions.max(axis=1), data.audit[audited])
-    named = data.answers.question == NAMED
+    stored = (beliefs.from_bytes(given[row.task].belief) for row in sample)
+    predictions = fit.held_out if setup.learns else np.reshape(list(stored), (-1, data.labels))
+    scored = audit.Sample(known[audited], predictions.argmax(axis=1), predictions.max(axis=1), weights[audited])
+    named = replies.take(replies.question == NAMED)
     findings = {
-        "audit": [column.tolist() for column in sample],
-        "agreement": agreement(data.answers.task[named], data.answers.reply[named], data.labels),
+        "audit": [column.tolist() for column in scored],
+        "agreement": agreement(named.task, named.reply, data.labels),
     }
     last_answer = ledger.base + ledger.last_answer
-    return Refit(ledger.changes, last_answer, fit.parameters, len(stored), json.dumps(findings), numbers, fit.evidence)
+    return Refit(ledger.changes, last_answer, fit.parameters, len(sample), json.dumps(findings), numbers, fit.evidence)
 
 
-def _load(tx: Transaction, ledger: Ledger, setup: Setup, given: list[Row]) -> tuple[Ints, Dataset]:
+def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Flags]:
+    """The answered tasks' numbers, the number of each one's first answer, the answers, and their yes/no questions."""
     questions: dict[str | None, int] = {None: NAMED}
-    pages, after = [np.empty((0, 4), dtype=np.int64)], 0
+    pages, after = [np.empty((0, 5), dtype=np.int64)], 0
     while rows := tx.tuples(_ANSWERS, **ledger.span(after)):
-        coded = [(*row[1:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows]
-        pages.append(np.array(coded, dtype=np.int64))
+        pages.append(
+            np.array([(*row[:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows], dtype=np.int64)
+        )
         after = rows[-1][0]
-    task, worker, value, asked = np.concatenate(pages).T
-    numbers, task = np.unique(task, return_inverse=True)
+    number, task, worker, reply, question = np.concatenate(pages).T
+    numbers, firsts, task = np.unique(task, return_index=True, return_inverse=True)
     sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))
+    return numbers, number[firsts], Answers(task, worker, reply, question), sets
 
-    known, audit, prior = np.full(len(numbers), UNKNOWN), np.zeros(len(numbers)), None
-    for row, at in zip(given, numbers.searchsorted([row.number for row in given]).tolist(), strict=True):
+
+def _known_and_prior(given: dict[int, Row], numbers: Ints, labels: int) -> tuple[Ints, Floats | None]:
+    known, prior = np.full(len(numbers), UNKNOWN), None
+    for row, at in zip(given.values(), numbers.searchsorted(list(given)).tolist(), strict=True):
         if row.truth is not None:
-            known[at], audit[at] = row.truth, row.weight or 0
+            known[at] = row.truth
         if row.prior:
-            prior = np.full((len(numbers), len(setup.labels)), np.nan) if prior is None else prior
+            prior = np.full((len(numbers), labels), np.nan) if prior is None else prior
             prior[at] = beliefs.from_bytes(row.prior)
-    return numbers, Dataset(Answers(task, worker, value, asked), sets, setup.declared, known, audit, prior)
+    return known, prior
+
+
+def _weights(sample: list[Row], draws: list[Row], first_answers: Ints, audited: Ints, labels: int) -> Floats:
+    times = np.maximum.accumulate(np.array([draw.last_answer for draw in draws], dtype=np.int64))
+    populations = np.sort(first_answers).searchsorted(times, side="right").clip(1)
+    chances = [from_json(draw.chances) or [1 / size] * labels for draw, size in zip(draws, populations, strict=True)]
+    taken_by, label = np.array([(row.draw, row.label) for row in sample], dtype=np.int64).reshape(-1, 2).T
+    return audit.weights(np.reshape(chances, (-1, labels)), taken_by, times.searchsorted(first_answers[audited]), label)

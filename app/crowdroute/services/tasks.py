@@ -13,7 +13,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
-from crowdroute.services import beliefs, leases, queues, rulings
+from crowdroute.services import beliefs, gold, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.settling import move, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
@@ -125,7 +125,11 @@ def _content_edits(fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
 def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:
     project.tx.update_many(contents, content_edits)
     leases.cancel(project, [task for task in changed if task.status == "cancelled"])
+    relabelled = [task for task in changed if task.truth != task.was("truth")]
+    if any(task.truth is not None and task.answers and task.status != task.was("status") for task in changed):
+        project.note_change()  # a cancelled task leaves the audit
     settle(project, changed, "edit")
+    gold.reconsider(project, relabelled)
 
 
 def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
@@ -141,8 +145,8 @@ def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
             beliefs.revise(project, task)
             project.note_change()
     if "gold" in given:
-        gold = None if fields.gold is None else project.setup.position(fields.gold, *at, "gold")
-        changed |= rulings.set_gold(project, task, gold, *at, "gold")
+        label = None if fields.gold is None else project.setup.position(fields.gold, *at, "gold")
+        changed |= rulings.set_gold(project, task, label, *at, "gold")
     if "cancelled" in given and fields.cancelled != (task.status == "cancelled"):
         move(project, task, "cancelled" if fields.cancelled else "open")
         changed = True

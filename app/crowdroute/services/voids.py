@@ -28,6 +28,9 @@ _OUTDATE = (
     )
 )
 _VOID = sa.select(voids).where(matches(voids, "project", "number"))
+_IN_FORCE = (
+    sa.select(voids).where(matches(voids, "project", "worker"), voids.c.undone_at.is_(None)).order_by(voids.c.number)
+)
 _LATEST = sa.select(voids).where(matches(voids, "project")).order_by(voids.c.number.desc()).limit(constant(1))
 
 
@@ -38,6 +41,9 @@ def void(project: Project, request: VoidRequest) -> VoidView:
     else:
         answer = _answer(project, request.answer or 0)
         worker, found = answer.worker, [] if answer.void else [answer]
+    standing = project.tx.all(_IN_FORCE, project=project.pk, worker=worker)
+    if not found and (same := [each for each in standing if each.answer == request.answer]):
+        return _view(project, same[-1])  # a retry
     latest = project.tx.first(_LATEST, project=project.pk)
     record = project.tx.insert(
         voids,
@@ -45,6 +51,7 @@ def void(project: Project, request: VoidRequest) -> VoidView:
         number=latest.number + 1 if latest else 1,
         worker=worker,
         answer=request.answer,
+        last_answer=project.ledger.last_answer,
         answers=len(found),
         reason=request.reason,
         created_at=project.now,
@@ -60,7 +67,12 @@ def undo(project: Project, id: int) -> VoidView:
         raise NotFound(f"This project has no void {id}.")
     record = record._replace(undone_at=record.undone_at or project.now)
     project.tx.update(voids, project=project.pk, number=id, undone_at=record.undone_at)
-    _mark(project, project.tx.all(_VOIDED, worker=record.worker, void=id, **project.ledger.span()), None)
+    freed = project.tx.all(_VOIDED, worker=record.worker, void=id, **project.ledger.span())
+    for other in project.tx.all(_IN_FORCE, project=project.pk, worker=record.worker):
+        covered = {row.number for row in freed if _covers(other, row.number - project.ledger.base)}
+        project.tx.run(_MARK, numbers=packed(covered), void=other.number)
+        freed = [row for row in freed if row.number not in covered]
+    _mark(project, freed, None)
     return _view(project, record)
 
 
@@ -76,6 +88,10 @@ def _answer(project: Project, id: int) -> Row:
     if answer.superseded or answer.reply is None:
         raise Conflict("This is a skip, or has been replaced by a later answer, so it is no evidence.", "answer")
     return answer
+
+
+def _covers(void: Row, answer: int) -> bool:
+    return bool(answer <= void.last_answer if void.answer is None else answer == void.answer)
 
 
 def _mark(project: Project, found: list[Row], void: int | None) -> None:
