@@ -69,6 +69,9 @@ def load(sources: Sources) -> tuple[Dataset, Names]:
     paths = {kind: path for kind, path in (("gold", sources.gold), ("audit", sources.audit)) if path}
     tables = [table(path, TRUTH_COLUMNS) for path in paths.values()]
     truths = dict(zip(paths, read_truths(tables, sources.labels, sheet.verbatim), strict=True))
+    for kind, path in paths.items():
+        if not truths[kind]:
+            _note(f"{path} has no rows below its header.")
     known = truths.get("gold", {}) | truths.get("audit", {})
 
     labels = sorted(set(sources.labels) - {""}) or _found_labels(sources.answers, sheet, set(known.values()))
