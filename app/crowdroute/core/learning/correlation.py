@@ -9,9 +9,9 @@ from crowdroute.core.learning.em import Estimate
 from crowdroute.core.learning.views import CROWD_WEIGHT, OUTSIDE, View
 
 FIRST_CORRELATION = 0.07  # about that of real crowds; more makes a young project buy more answers
-CORRELATION_WEIGHT = 50  # holds it to that; in units of error variance, so about 400 checked answers
+CORRELATION_WEIGHT = 100  # holds it to that; in units of error variance, so about 800 checked answers
 LEAST_CORRELATION = 0.02  # less saves answers on independent crowds, and trusts real ones that only look so
-KNEE = 0.12  # log-odds flatten beyond KNEE / correlation; more closes more tasks, and more of them wrongly
+KNEE = 0.125  # log-odds flatten beyond KNEE / correlation; more closes more tasks, and more of them wrongly
 
 
 def knee(correlation: float, checked_answers: float) -> float:

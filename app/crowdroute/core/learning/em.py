@@ -14,7 +14,7 @@ ROUNDS = 6  # few on purpose: more sharpen the estimates, but let the commonest 
 PATTERN_WEIGHT = 3  # imagined errors for each pair of labels, which hold the pattern to an even spread
 CLASS_WEIGHT = 20  # imagined tasks of each label, which hold the class prior to uniform
 
-COIN_ODDS = 6.0  # when the views fit alike. More gains where one label dominates, and loses where workers lean to one
+COIN_ODDS = 5.0  # when the views fit alike. More gains where one label dominates, and loses where workers lean to one
 MISFIT_COST = 1.0  # weighs the views by their likelihood for one task
 CORRELATION_COST = 100.0  # less lets a leaning crowd mislead the coin view; more drops it where it was right
 

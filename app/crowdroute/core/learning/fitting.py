@@ -18,7 +18,7 @@ from crowdroute.core.learning.pool import TINY, Pool
 
 FOLDS = 4  # each costs one more fit of an audited project; fewer understate what the audit gains
 OUTVOTED = 0.14  # the others' errors seem this correlated when twins have outvoted the truth
-RELIABILITY_POWER = 4  # less takes a lean that the workers share for skew; more takes skew for a lean
+RELIABILITY_POWER = 6  # less takes a lean that the workers share for skew; more takes skew for a lean
 LEAST_WORTH = 0.01  # of a checked answer, in golden ones
 
 
