@@ -4,6 +4,7 @@ The rule is IBAG, from Cecchi and Hegde, "Adaptive Active Hypothesis Testing und
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,11 +33,24 @@ class Channels:
             rates[~yes_no, 1] = 1 - rates[~yes_no, 1]
             return adaptive_gradient(beliefs, rates)
         if not yes_no.any():
-            return mean_chi_square(beliefs, rates, self.errors)
+            return self._mean_chi_square(beliefs, rates)
         if yes_no.all():
             return adaptive_gradient(beliefs, rates)
         of_yes_no = (beliefs * _yes_no_chi_squares(beliefs, rates)).sum(axis=1)
-        return np.where(yes_no, of_yes_no, mean_chi_square(beliefs, rates, self.errors))
+        return np.where(yes_no, of_yes_no, self._mean_chi_square(beliefs, rates))
+
+    def _mean_chi_square(self, beliefs: Floats, hit_rates: Floats) -> Floats:
+        """Σ_j ν_j χ²(C_j ‖ νᵀC), where C has the hit rates on its diagonal and spreads the misses by `errors`."""
+        miss_rates = 1 - hit_rates
+        hits, misses = beliefs * hit_rates, beliefs * miss_rates
+        expected = hits + misses @ self.errors
+        squares = hits * hit_rates + (misses * miss_rates) @ self._squared_errors
+        mean: Floats = np.maximum((squares / expected).sum(axis=1) - 1, 0)
+        return mean
+
+    @cached_property
+    def _squared_errors(self) -> Floats:
+        return self.errors**2
 
 
 def even_errors(labels: int) -> Floats:
@@ -47,16 +61,6 @@ def adaptive_gradient(beliefs: Floats, yes_rates: Floats) -> Floats:
     """G = ¼ min_j χ²(C_j ‖ νᵀC), which for a worker of quality α is Δ²v² / (1 − Δ²(1 − 2v)²), with Δ = 2α − 1."""
     gradient: Floats = _yes_no_chi_squares(beliefs, yes_rates).min(axis=1) / 4
     return gradient
-
-
-def mean_chi_square(beliefs: Floats, hit_rates: Floats, errors: Floats) -> Floats:
-    """Σ_j ν_j χ²(C_j ‖ νᵀC), where C has the hit rates on its diagonal and spreads the misses by `errors`."""
-    miss_rates = 1 - hit_rates
-    hits, misses = beliefs * hit_rates, beliefs * miss_rates
-    expected = hits + misses @ errors
-    squares = hits * hit_rates + (misses * miss_rates) @ (errors * errors)
-    mean: Floats = np.maximum((squares / expected).sum(axis=1) - 1, 0)
-    return mean
 
 
 def _yes_no_chi_squares(beliefs: Floats, yes_rates: Floats) -> Floats:

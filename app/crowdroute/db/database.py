@@ -37,7 +37,8 @@ class Database:
                 try:
                     with closing(connection.cursor()) as cursor:
                         cursor.execute(begin)
-                        yield Transaction(self.backend, cursor, memory)
+                        yield (tx := Transaction(self.backend, cursor, memory))
+                        tx.save(list(tx.unsaved.values()))
                         cursor.execute("COMMIT")
                 except BaseException:
                     memory.clear()

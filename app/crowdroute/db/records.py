@@ -40,6 +40,11 @@ class Record:
         record._stored = row
         return record
 
+    def copy(self) -> Self:
+        twin = type(self)(*self.read(self))
+        twin._stored = self._stored
+        return twin
+
     def key(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.key_names}
 

@@ -57,6 +57,7 @@ class Transaction:
         self._dialect = backend.engine.dialect
         self._cursor = cursor
         self.memory = memory  # outlives the transaction, but is wiped if it rolls back
+        self.unsaved: dict[str, Record] = {}  # saved at the commit, once for all the writes that share it
         self.writes = 0
 
     def _execute(self, statement: sa.ClauseElement, parameters: dict[str, Any]) -> _Compiled:

@@ -42,7 +42,7 @@ ADMIN = Caller("admin")
 @dataclass(slots=True)
 class Project:
     tx: Transaction
-    ledger: Ledger  # saved when the use case returns
+    ledger: Ledger  # saved if the use case returns
     setup: Setup
     now: float
     rng: Random

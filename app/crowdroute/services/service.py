@@ -72,7 +72,7 @@ class Service:
         if leases.expiry_due(project):
             leases.expire(project)
         result = use_case(project)
-        tx.save([project.ledger])
+        tx.unsaved[project_id] = project.ledger
         self._setups[project_id] = project.setup
         return result
 
@@ -85,6 +85,8 @@ class Service:
 
 
 def load_ledger(tx: Transaction, project_id: str) -> Ledger:
+    if isinstance(unsaved := tx.unsaved.get(project_id), Ledger):
+        return unsaved.copy()  # so that a use case which is refused leaves no mark on it
     for ledger in tx.records(Ledger, _LEDGER, id=project_id):
         return ledger
     raise NotFound(f"There is no project {project_id!r}.")
