@@ -17,7 +17,7 @@ from crowdroute.schemas.quality import (
     VoidView,
 )
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits, review, rulings, voids
+from crowdroute.services import audits, findings, review, rulings, voids
 
 routes = router(StaffRoute, "Quality")
 
@@ -57,14 +57,14 @@ async def drop_audit_sample(call: Call) -> None:
 async def read_audit(call: Call) -> AuditReport:
     """Accuracy as the audit measured it. It waits for a refit if one is outstanding."""
     await call.refitter.catch_up(call.project_id)
-    return await call.read(audits.report)
+    return await call.read(findings.report)
 
 
 @routes.get("/agreement")
 async def read_agreement(call: Call) -> AgreementReport:
     """How far workers agree with each other. It waits for a refit if one is outstanding."""
     await call.refitter.catch_up(call.project_id)
-    return await call.read(audits.agreement)
+    return await call.read(findings.agreement)
 
 
 @routes.post("/voids", status_code=201)

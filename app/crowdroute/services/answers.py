@@ -12,7 +12,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
-from crowdroute.services import beliefs, books, gold, idempotency, leases, routing, tasks
+from crowdroute.services import beliefs, books, idempotency, judging, leases, routing, tasks
 from crowdroute.services.assignments import explained
 from crowdroute.services.project import Project
 from crowdroute.services.settling import settle
@@ -52,7 +52,7 @@ def submit(project: Project, submission: Submission, key: str | None = None) -> 
     else:
         outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
     if answer.gold and outcome != "repeated" and to.task.truth_source == "gold":
-        gold.assess(project, to.task, to.worker)
+        judging.assess(project, to.task, to.worker)
     receipt = _receipt(project, to, answer, outcome)
     if submission.next:
         _lease_next(project, project.setup.workers[to.worker.number], answer, receipt)

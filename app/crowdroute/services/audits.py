@@ -1,9 +1,8 @@
 """The random audit: only known labels can reveal an error that the whole crowd shares."""
 
-import json
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,16 +10,12 @@ import sqlalchemy as sa
 from crowdroute.core import audit
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
-from crowdroute.db.tables import audits, contents, draws, fits, tasks
+from crowdroute.db.tables import audits, contents, draws, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.schemas.fields import from_json, to_json
 from crowdroute.schemas.quality import (
-    AgreementReport,
-    AuditReport,
     AuditSample,
     AuditTask,
-    Estimate,
-    LabelQuality,
     SampleRequest,
 )
 from crowdroute.services.project import Project
@@ -55,12 +50,11 @@ _ENTRIES = sa.select(audits).where(among(audits.c.task, "tasks"))
 _FORGET = audits.delete().where(among(audits.c.task, "tasks"))
 _DRAWS = sa.select(draws).where(matches(draws, "project")).order_by(draws.c.number)
 _DRAW_COUNT = sa.select(sa.func.count()).where(matches(draws, "project"))
-_FINDINGS = sa.select(fits.c.findings).where(matches(fits, "project"))
 
 
 def draw(project: Project, request: SampleRequest) -> Draw | None:
     """Reads every answered task, so it is kept out of the transaction that `offer` writes in."""
-    if _pending(project):
+    if pending(project):
         return None
     population = np.array(project.tx.tuples(_POPULATION, **project.ledger.span()), dtype=np.int64).reshape(-1, 2)
     rng = np.random.default_rng(project.rng.getrandbits(64))
@@ -73,11 +67,11 @@ def draw(project: Project, request: SampleRequest) -> Draw | None:
 
 def offer(project: Project, drawn: Draw | None) -> AuditSample:
     """The tasks that await a ruling. A new draw is taken up only when there are none, so asking again is safe."""
-    if drawn and drawn.tasks and not _pending(project):
+    if drawn and drawn.tasks and not pending(project):
         taken = entries(project, [number for number, _ in drawn.tasks])
         new = [(number, label, at) for at, (number, label) in enumerate(drawn.tasks) if number not in taken]
         _add(project, drawn.last_answer, drawn.chances, new)
-    return AuditSample(tasks=[AuditTask(task=row.id, data=from_json(row.data)) for row in _pending(project)])
+    return AuditSample(tasks=[AuditTask(task=row.id, data=from_json(row.data)) for row in pending(project)])
 
 
 def drop_pending(project: Project) -> None:
@@ -111,40 +105,7 @@ def load_sample(tx: Transaction, ledger: Ledger) -> tuple[list[Row], list[Row]]:
     return tx.all(_COUNTED, **ledger.span()), tx.all(_DRAWS, project=ledger.pk)
 
 
-def report(project: Project) -> AuditReport:
-    setup = project.setup
-    sample = audit.Sample(*(np.array(column) for column in _findings(project).get("audit", [[]] * 4)))
-    return AuditReport(
-        audited=setup.audited,
-        rulings=len(sample.truth),
-        pending=len(_pending(project)),
-        accuracy=_view(sample.accuracy()),
-        mean_confidence=np.average(sample.confidence, weights=sample.weight) if len(sample.weight) else None,
-        accuracy_past_target=_view(sample.accuracy(sample.confidence > setup.settings.target_confidence)),
-        labels={
-            name: LabelQuality(precision=_view(sample.precision(label)), recall=_view(sample.recall(label)))
-            for label, name in enumerate(setup.labels)
-        },
-    )
-
-
-def agreement(project: Project) -> AgreementReport:
-    labels = project.setup.labels
-    alpha, by_label, answers = _findings(project).get("agreement", (None, [None] * len(labels), 0))
-    return AgreementReport(alpha=alpha, by_label=dict(zip(labels, by_label, strict=True)), answers=answers)
-
-
-def _findings(project: Project) -> Any:
-    """What the last refit measured."""
-    fit = project.tx.first(_FINDINGS, project=project.pk)
-    return json.loads(fit.findings) if fit else {}
-
-
-def _view(estimate: audit.Estimate | None) -> Estimate | None:
-    return None if estimate is None else Estimate(**estimate._asdict())
-
-
-def _pending(project: Project) -> list[Row]:
+def pending(project: Project) -> list[Row]:
     return [row for row in project.tx.all(_UNCOUNTED, **project.ledger.span()) if row.truth is None]
 
 

@@ -14,14 +14,20 @@ from crowdroute.core import routing
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, assignments, tasks
+from crowdroute.schemas.assignments import NoWork
 from crowdroute.services import beliefs
 from crowdroute.services.leases import IS_OPEN
-from crowdroute.services.project import Project
+from crowdroute.services.project import Project, unknown_task
 from crowdroute.services.setup import Worker
 
 WINDOW = 8  # started tasks compared for each choice; more finds a better match for a yes/no worker, and costs time
 
 _FIRST, _LAST = -(2**63) + 1, 2**63 - 1
+
+
+class Candidate(NamedTuple):
+    task: Task
+    unused: bool  # the worker may yet be asked about it
 
 
 class _Bookmark(NamedTuple):
@@ -81,17 +87,34 @@ def search(project: Project, worker: Worker, wanted: int) -> list[Task]:
     return [task for queue in worker.queues for task in _search_queue(project, worker, queue, wanted)]
 
 
-def examine(project: Project, worker: Worker, ids: list[str]) -> dict[str, tuple[Task, bool]]:
-    """The named tasks that exist, each with whether the worker may yet be asked about it."""
+def open_candidates(project: Project, worker: Worker, ids: list[str]) -> list[Candidate]:
     rows = project.tx.tuples(_CANDIDATES, ids=packed(ids), **_parameters(project, worker))
-    return {(task := Task.load(row[:-1])).id: (task, bool(row[-1])) for row in rows}
+    found = {(task := Task.load(row[:-1])).id: Candidate(task, bool(row[-1])) for row in rows}
+    for index, id in enumerate(ids):
+        if id not in found:
+            raise unknown_task(id, "candidates", index)
+    still_open = [task for task, _ in found.values() if task.status == "open"]
+    helped = {task.id for task in helped_by(project, worker, still_open)}
+    return [Candidate(task, found[task.id].unused and task.id in helped) for task in still_open]
 
 
-def open_tasks_unused(project: Project, worker: Worker) -> set[bool]:
-    """After an empty search: whether the worker may yet be asked, for each kind of open task in their queues."""
-    parameters = _parameters(project, worker) | project.ledger.span() | {"queues": packed(worker.queues)}
-    kinds = {bool(unused) for (unused,) in project.tx.tuples(_LEASED, **parameters)}
-    return kinds or {False for _ in project.tx.tuples(_ANY_OFFERED, **parameters)}
+def available(worker: Worker, candidates: list[Candidate]) -> list[Task]:
+    offered = (task for task, unused in candidates if unused and task.offer and task.queue in worker.queues)
+    return [task for task in offered if worker.repeatable or worker.number not in task.leased_to]
+
+
+def why_none(project: Project, worker: Worker, candidates: list[Candidate] | None) -> NoWork:
+    """Why there is nothing for the worker, though some task is open."""
+    if candidates is None:
+        parameters = _parameters(project, worker) | project.ledger.span() | {"queues": packed(worker.queues)}
+        unused = [row.unused for row in project.tx.all(_LEASED, **parameters)]
+        in_queues = bool(unused or project.tx.first(_ANY_OFFERED, **parameters))
+    else:
+        unused = [each.unused for each in candidates if each.task.queue in worker.queues]
+        in_queues = bool(unused)
+    if any(unused):
+        return "all_leased"
+    return "already_seen" if in_queues else "no_match"
 
 
 def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]:

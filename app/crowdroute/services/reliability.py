@@ -14,7 +14,7 @@ from crowdroute.db.tables import answers, workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.fields import Page, Paging, from_micros
 from crowdroute.schemas.workers import Earnings, EarningsQuery, WorkerDetail, WorkerView
-from crowdroute.services import beliefs, crowd, gold
+from crowdroute.services import beliefs, crowd, judging
 from crowdroute.services.project import Project, page
 
 RECENT = 2_000  # answers that a confusion matrix is counted from
@@ -60,7 +60,7 @@ def _everyone(project: Project) -> sa.Select[Row]:
 
 
 def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
-    learned, records = project.setup.learned, gold.records(project, [row.number for row in rows])
+    learned, records = project.setup.learned, judging.records(project, [row.number for row in rows])
 
     def view(row: Row) -> WorkerView:
         checked = float(learned.checked[row.number])

@@ -12,7 +12,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Forbidden, Invalid
 from crowdroute.schemas.assignments import Leased, LeaseRequest, NoWork
 from crowdroute.services import assignments, beliefs, gold, idempotency, leases, offers
-from crowdroute.services.project import Project, unknown_task
+from crowdroute.services.project import Project
 from crowdroute.services.settling import settle, unused_workers
 from crowdroute.services.setup import Worker
 
@@ -51,7 +51,7 @@ def lease(project: Project, request: LeaseRequest, key: str | None = None) -> Le
 
 def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> Leased:
     ledger = project.ledger
-    named = None if candidates is None else _open_candidates(project, worker, candidates)
+    named = None if candidates is None else offers.open_candidates(project, worker, candidates)
     if worker.suspended:
         return _no_work("suspended")
     if worker.paused or project.setup.settings.paused:
@@ -60,16 +60,9 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
         return _no_work("finished")
     if worker.cost > ledger.remaining:
         return _out_of_money(project, worker.cost)
-    if named is None:
-        found = offers.search(project, worker, limit)
-    else:
-        named = [(task, unused) for task, unused in named if task.queue in worker.queues]
-        helped = {task.number for task in offers.helped_by(project, worker, [task for task, _ in named])}
-        named = [(task, unused and task.number in helped) for task, unused in named]
-        found = [task for task, unused in named if unused and task.offer and _may_hold(worker, task)]
+    found = offers.search(project, worker, limit) if named is None else offers.available(worker, named)
     if not found:
-        kinds = offers.open_tasks_unused(project, worker) if named is None else {unused for _, unused in named}
-        return _no_work("all_leased" if True in kinds else "already_seen" if kinds else "no_match")
+        return _no_work(offers.why_none(project, worker, named))
 
     granted, chosen = [], []
     for task, gain, confidence in _rank(project, worker, found)[:limit]:
@@ -170,18 +163,6 @@ def _workers(project: Project, request: LeaseRequest, only: int | None) -> Flags
             setup.worker(id, "candidates", i).number for i, id in enumerate(request.candidates)
         )
     return allowed
-
-
-def _open_candidates(project: Project, worker: Worker, ids: list[str]) -> list[tuple[Task, bool]]:
-    found = offers.examine(project, worker, ids)
-    for index, id in enumerate(ids):
-        if id not in found:
-            raise unknown_task(id, "candidates", index)
-    return [(task, unused) for task, unused in found.values() if task.status == "open"]
-
-
-def _may_hold(worker: Worker, task: Task) -> bool:
-    return worker.repeatable or worker.number not in task.leased_to
 
 
 def _out_of_money(project: Project, price: float) -> Leased:

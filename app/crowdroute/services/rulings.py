@@ -6,7 +6,7 @@ from crowdroute.db.records import Task, TruthSource
 from crowdroute.errors import Conflict
 from crowdroute.schemas.fields import Counts
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits, gold
+from crowdroute.services import audits, judging
 from crowdroute.services.project import Project, first_of_each, unknown_task
 from crowdroute.services.settling import move, settle
 
@@ -35,7 +35,7 @@ def rule(project: Project, rulings: Sequence[Ruling]) -> Counts:
             created += was_unruled
     settle(project, changed, "ruling")
     audits.record(project, audited, withdrawn)
-    gold.reconsider(project, [task for task in changed if task.truth_source == "gold"])
+    judging.reconsider(project, [task for task in changed if task.truth_source == "gold"])
     return Counts(created=created, updated=len(changed) - created, unchanged=len(rulings) - len(changed))
 
 

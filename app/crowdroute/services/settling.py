@@ -29,12 +29,7 @@ def settle(project: Project, tasks: Sequence[Task], cause: Cause) -> None:
     beliefs.refresh(project, tasks)
     for task in tasks:
         if task.status != "cancelled":
-            while task.waiting and _verdict(project, task)[0] == "open" and books.buy_waiting(project, task):
-                pass
-            move(project, task, *_verdict(project, task))
-            task.passed = (
-                project.setup.settings.target_confidence if task.status == "done" and task.truth is None else None
-            )
+            _decide(project, task)
     doubtful = [task for task in tasks if _could_be_stuck(project, task)]
     for task, unused in zip(doubtful, unused_workers(project, doubtful), strict=True):
         if reason := _stuck(project, task, unused):
@@ -72,6 +67,14 @@ def unused_workers(project: Project, tasks: Sequence[Task]) -> list[Flags]:
             if skipped or not setup.workers[worker].repeatable:
                 used[task].append(worker)
     return [setup.members(task.queue) & ~setup.suspended & ~setup.these_workers(used[task.number]) for task in tasks]
+
+
+def _decide(project: Project, task: Task) -> None:
+    status, reason = _verdict(project, task)
+    while status == "open" and task.waiting and books.buy_waiting(project, task):
+        status, reason = _verdict(project, task)
+    move(project, task, status, reason)
+    task.passed = project.setup.settings.target_confidence if status == "done" and task.truth is None else None
 
 
 def _verdict(project: Project, task: Task) -> tuple[Status, ReviewReason | None]:

@@ -61,7 +61,7 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     fit = learning.fit(data)
 
     # Rulings never reach a declared project's beliefs, so those need no holding out.
-    stored = (beliefs.from_bytes(given[row.task].belief) for row in sample)
+    stored = (beliefs.from_bytes(given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample)
     predictions = fit.held_out if setup.learns else np.reshape(list(stored), (-1, data.labels))
     scored = audit.Sample(known[audited], predictions.argmax(axis=1), predictions.max(axis=1), weights[audited])
     named = replies.take(replies.question == NAMED)

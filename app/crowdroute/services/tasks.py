@@ -13,7 +13,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
-from crowdroute.services import beliefs, gold, leases, queues, rulings
+from crowdroute.services import beliefs, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.settling import move, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
@@ -129,7 +129,7 @@ def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dic
     if any(task.truth is not None and task.answers and task.status != task.was("status") for task in changed):
         project.note_change()  # a cancelled task leaves the audit
     settle(project, changed, "edit")
-    gold.reconsider(project, relabelled)
+    judging.reconsider(project, relabelled)
 
 
 def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
