@@ -37,6 +37,7 @@ def test_replicas_that_start_together_migrate_once_and_share_one_token(new_datab
 def test_a_first_start_needs_no_settings_and_a_lost_token_can_be_replaced(tmp_path):
     with Process(cwd=tmp_path) as service:
         assert service.url.startswith("http://127.0.0.1:")
+        assert (tmp_path / "crowdroute.db").stat().st_mode & 0o077 == 0
         [lost] = re.findall(r"cr_admin_\S+", service.output)
         [new] = re.findall(r"cr_admin_\S+", run("reset-admin-token", cwd=tmp_path).stdout)
         connect(service.url, lost).get("/v1/projects", 401)

@@ -5,6 +5,7 @@ import time
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,11 @@ class SQLite(Backend):
     def __init__(self, url: sa.URL) -> None:
         if url.database in (None, "", ":memory:"):
             raise Invalid("An in-memory database would lose every answer. Name a file: sqlite:///crowdroute.db")
+        path = Path(url.database).expanduser().absolute()
+        with suppress(OSError):  # it exists, or connecting will say what is wrong
+            path.touch(0o600, exist_ok=False)  # it will hold secrets
         self.engine = sa.create_engine(
-            url.set(drivername="sqlite", database=str(Path(url.database).expanduser().absolute())),
+            url.set(drivername="sqlite", database=str(path)),
             connect_args={"timeout": LOCK_WAIT_SECONDS, "cached_statements": 512},
             paramstyle="named",
             **_POOL,
