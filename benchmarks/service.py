@@ -26,6 +26,12 @@ TOKEN = uuid.uuid4().hex
 LABELS = ["a", "b", "c", "d"]
 CLIENTS = 16
 BATCH = 10_000
+READS = ["", "/tasks/t1", "/tasks", "/workers/w2", "/workers", "/answers", "/assignments?status=any", "/earnings"]
+READS += ["/review", "/history?task=t1", "/audit", "/agreement"]
+
+
+def truth_of(text: str) -> str:
+    return LABELS[zlib.crc32(text.encode()) % len(LABELS)]
 
 
 class Client:
@@ -46,7 +52,7 @@ class Client:
 
     def cycle(self, rng: random.Random, token: str = TOKEN, **request: str) -> None:
         for lease in self.send("POST", "/assignments", request, token)["assignments"]:
-            truth = LABELS[zlib.crc32(lease["data"]["text"].encode()) % len(LABELS)]
+            truth = truth_of(lease["data"]["text"])
             label = truth if rng.random() < 0.75 else rng.choice(LABELS)
             self.send("POST", "/answers", {"assignment": lease["id"], "label": label}, token)
 
@@ -114,10 +120,15 @@ def measure(database: str | None, tasks: int, workers: int, cycles: int) -> dict
             cycles, lambda c, r, _: c.cycle(r, r.choice(tokens))
         )
         figures["Push and answer, CPU ms"] = cpu_a_cycle(cycles, lambda c, r, i: c.cycle(r, task=f"t{tasks - 1 - i}"))
+        golden = [{"id": f"g{i}", "data": {"text": f"gold {i}"}, "gold": truth_of(f"gold {i}")} for i in range(500)]
+        admin.send("POST", "/tasks", golden)
+        figures["Pull and answer with gold, CPU ms"] = cpu_a_cycle(cycles, pull)
         figures["Refit, ms"] = timed(lambda: admin.send("POST", "/refit"))
         figures["Change the target, ms"] = timed(lambda: admin.send("PATCH", "", {"target_confidence": 0.9}))
         figures["Add a worker, ms"] = timed(lambda: admin.send("POST", "/workers", [{"id": uuid.uuid4().hex}]), 9)
-        for path in ("", "/tasks/t1", "/tasks", "/workers", "/answers", "/assignments?status=any", "/earnings"):
+        figures["Draw an audit sample, ms"] = timed(lambda: admin.send("POST", "/audit/sample"))
+        figures["Void a worker, ms"] = timed(lambda: admin.send("POST", "/voids", {"worker": "w1"}))
+        for path in READS:
             figures[f"GET P{path}, ms"] = timed(lambda path=path: admin.send("GET", path), 9)
         for name, rows in (("results", tasks), ("answers", admin.send("GET", "")["counts"]["answers"])):
             milliseconds = timed(lambda name=name: admin.send("GET", f"/{name}.csv"))

@@ -62,6 +62,7 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
         version=version("crowdroute"),
         lifespan=lifespan,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
     )
     for router in _ROUTERS:
@@ -102,6 +103,7 @@ def _http_server(app: FastAPI) -> uvicorn.Server:
 def run(config: Config, listener: socket.socket) -> None:
     server = _http_server(create_app(config))
     gc.freeze()  # spares every later collection a walk over all that was imported
+    gc.set_threshold(10_000)  # most objects die with their request, and need no collecting
     server.run([listener])
 
 
