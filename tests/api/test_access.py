@@ -79,6 +79,7 @@ def test_a_revoked_credential_stops_at_once_on_every_replica(api, replica):
         api.project().delete(f"/{kind}/{issued['id']}", 404)
         project.delete(f"/{kind}/{issued['id']}")
         holder.get("/earnings", 401)
+        holder.post("/assignments", {"worker": "w0"}, expect=401)
         [listed] = project.get(f"/{kind}")["items"]
         assert listed["revoked_at"]
         assert "token" not in listed

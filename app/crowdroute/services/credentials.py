@@ -37,20 +37,29 @@ _END_SESSIONS = credentials.delete().where(
 
 
 class Doorkeeper:
-    """Stored credentials are looked up on every request, so that a revocation holds at once on every replica."""
+    """A revocation holds at once, on every replica.
+
+    Most credentials are looked up on every request. Workers' tokens carry the traffic, so they are remembered, and
+    `Service.open` checks them against the project's revoked ones.
+    """
 
     def __init__(self, service: Service, admin_token: str | None) -> None:
         """Without `admin_token`, the generated one holds."""
         self._service = service
         self._admin_digest = None if admin_token is None else _digest(admin_token)
+        self._workers: dict[str, Caller] = {}
 
     async def identify(self, token: str) -> Caller:
         digest = _digest(token)
         if self._admin_digest and hmac.compare_digest(digest, self._admin_digest):
             return ADMIN
+        if digest in self._workers:
+            return self._workers[digest]
         row = await self._look_up(digest)
-        if row and row.role in ("key", "worker"):
-            return Caller(row.role, row.project_id, row.worker)
+        if row and row.role == "worker":
+            return self._workers.setdefault(digest, Caller("worker", row.project_id, row.worker, row.number))
+        if row and row.role == "key":
+            return Caller("key", row.project_id)
         if row and row.role == "admin" and not self._admin_digest:
             return ADMIN
         raise Unauthenticated("This token is unknown, or has been revoked.")
@@ -121,6 +130,7 @@ def revoke(project: Project, role: Issuable, id: int) -> CredentialView:
         raise NotFound(f"This project has no {'key' if role == 'key' else 'token'} {id}.")
     row = row._replace(revoked_at=row.revoked_at or project.now)
     project.tx.update(credentials, number=id, revoked_at=row.revoked_at)
+    project.revise()
     return _view(project, row)
 
 

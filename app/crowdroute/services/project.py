@@ -30,6 +30,7 @@ class Caller:
     role: Role
     project: str | None = None  # the only one that they reach
     worker: int | None = None
+    credential: int | None = None
 
     @property
     def is_staff(self) -> bool:

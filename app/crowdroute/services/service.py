@@ -17,7 +17,7 @@ from crowdroute.db.sql import matches
 from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.db.writer import Writer
-from crowdroute.errors import NotFound
+from crowdroute.errors import NotFound, Unauthenticated
 from crowdroute.services import leases
 from crowdroute.services.project import ADMIN, Caller, Project
 from crowdroute.services.setup import Setup
@@ -81,6 +81,8 @@ class Service:
         setup = self._setups.get(project_id)
         if setup is None or setup.revision != ledger.revision:
             setup = self._setups[project_id] = Setup(tx, ledger)
+        if caller.credential in setup.revoked_tokens:
+            raise Unauthenticated("This token has been revoked.")
         return Project(tx, ledger, setup, self.clock(), self._rng, caller)
 
 

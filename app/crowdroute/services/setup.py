@@ -15,7 +15,7 @@ from crowdroute.core.learning import LearnedModel
 from crowdroute.core.model import DeclaredModel, Model, Reply
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, matches
-from crowdroute.db.tables import fits, guidelines, projects, workers
+from crowdroute.db.tables import credentials, fits, guidelines, projects, workers
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Invalid, NotFound
 from crowdroute.schemas.projects import Label, Settings
@@ -29,6 +29,9 @@ _GUIDELINES = (
 )
 _WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
 _FIT = sa.select(fits.c.parameters, fits.c.audited_tasks).where(matches(fits, "project"))
+_REVOKED = sa.select(credentials.c.number).where(
+    credentials.c.role == constant("worker"), matches(credentials, "project"), credentials.c.revoked_at.is_not(None)
+)
 
 NO_QUEUE = ""
 
@@ -82,6 +85,7 @@ class Setup:
         [stored] = tx.all(_SETTINGS, pk=ledger.pk)
         self.settings = Settings.model_validate_json(stored.settings)
         self.created_at: float = stored.created_at
+        self.revoked_tokens = {number for (number,) in tx.tuples(_REVOKED, project=ledger.pk)}
         self.guidelines = Guidelines.load(tx, ledger.pk)
         self.labels = [label.name for label in self.guidelines.labels]
         self._positions = {name: position for position, name in enumerate(self.labels)}
