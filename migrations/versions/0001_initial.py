@@ -145,6 +145,8 @@ def upgrade() -> None:
         sa.Column("waiting", sa.Integer(), nullable=False),
         sa.Column("holders", sa.Text(), nullable=False),
         sa.Column("started", sa.Boolean(), nullable=False),
+        sa.Column("unchecked", sa.BigInteger()),
+        sa.Column("waits_until", sa.Double()),
         sa.Column("offer", sa.Text()),
         sa.Column("place", sa.BigInteger(), nullable=False),
         sa.Column("turn", sa.BigInteger(), nullable=False),
@@ -188,6 +190,13 @@ def upgrade() -> None:
         sqlite_where=sa.text("started = true"),
         postgresql_where=sa.text("started = true"),
     )
+    op.create_index(
+        "tasks_waiting",
+        "tasks",
+        ["project", "waits_until"],
+        sqlite_where=sa.text("waits_until IS NOT NULL AND status = 'open'"),
+        postgresql_where=sa.text("waits_until IS NOT NULL AND status = 'open'"),
+    )
 
     op.create_table(
         "voids",
@@ -216,6 +225,11 @@ def upgrade() -> None:
         sa.Column("queues", sa.Text(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
         sa.Column("suspension", sa.Text()),
+        sa.Column("max_leases", sa.Integer()),
+        sa.Column("max_daily_answers", sa.Integer()),
+        sa.Column("answered_at", sa.Double(), nullable=False),
+        sa.Column("day_answers", sa.BigInteger(), nullable=False),
+        sa.Column("lapsed_at", sa.Double(), nullable=False),
         sa.Column("answers", sa.BigInteger(), nullable=False),
         sa.Column("skips", sa.BigInteger(), nullable=False),
         sa.Column("earned", sa.BigInteger(), nullable=False),

@@ -27,7 +27,9 @@ def test_yes_no_workers_are_scored_by_the_papers_gradient(seed, labels):
     rng = np.random.default_rng(seed)
     belief, quality, sets = rng.dirichlet(np.ones(labels)), rng.uniform(0.55, 0.99, 5), proper_sets(rng, 5, labels)
     v, d = np.minimum(sets @ belief, ~sets @ belief), 2 * quality - 1
-    gains = DeclaredModel(Declarations(quality, sets, np.full(5, UNGROUPED))).channels.gains(belief, np.arange(5))
+    gains = DeclaredModel(Declarations(quality, sets, np.full(5, UNGROUPED))).channels.gains(
+        belief[None], np.arange(5)
+    )[0]
     assert gains == approx(d**2 * v**2 / (1 - d**2 * (1 - 2 * v) ** 2))
 
 
@@ -40,10 +42,12 @@ def test_a_mixed_crowd_is_scored_alike_by_the_mean_chi_square(seed, labels):
     naming = np.diag(rates[0]) + (1 - rates[0, :, None]) * errors
     yes_no = np.stack([rates[1], 1 - rates[1]], axis=1)
     channels = Channels(rates, np.array([False, True]), errors)
-    assert channels.gains(belief, np.arange(2)) == approx([mean_chi_square(belief, c) for c in (naming, yes_no)])
+    assert channels.gains(belief[None], np.arange(2))[0] == approx(
+        [mean_chi_square(belief, c) for c in (naming, yes_no)]
+    )
 
     beliefs = rng.dirichlet(np.ones(labels), 4)
-    assert channels.gains(beliefs, np.array([0])) == approx([mean_chi_square(each, naming) for each in beliefs])
+    assert channels.gains(beliefs, np.array([0]))[:, 0] == approx([mean_chi_square(each, naming) for each in beliefs])
 
 
 @given(seeds, sizes, st.integers(1, 10))

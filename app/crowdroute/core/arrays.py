@@ -1,4 +1,4 @@
-"""Array types, and the one operation that every model needs."""
+"""Array types, and the two operations that every model needs."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,3 +13,9 @@ def softmax(scores: Floats) -> Floats:
     weights: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
     weights /= weights.sum(axis=-1, keepdims=True)
     return weights
+
+
+def logit(probabilities: Floats) -> Floats:
+    held = np.clip(probabilities, 1e-15, 1 - 1e-15)
+    log_odds: Floats = np.log(held / (1 - held))
+    return log_odds

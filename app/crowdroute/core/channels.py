@@ -21,32 +21,63 @@ class Channels:
     yes_no: Flags
     errors: Floats  # label × label: where wrong answers go. Rows sum to 1, and the diagonal is 0
 
+    @property
+    def labels(self) -> int:
+        return len(self.errors)
+
+    def chance(self, worker: Ints | int, label: Ints | int, reply: Ints | int) -> Floats:
+        """P(reply | label), for indices that broadcast together. A no is reply 0, and a yes reply 1."""
+        rate = self.rates[worker, label]
+        named = np.where(reply == label, rate, (1 - rate) * self.errors[label, reply])
+        asked = np.where(reply == 1, rate, (1 - rate) * (reply == 0))
+        return np.asarray(np.where(self.yes_no[worker], asked, named))
+
+    def matrices(self, workers: Ints, labels: Ints) -> Floats:
+        """worker × label × reply, for a few labels. If there are others, the last reply is naming any of them."""
+        workers = workers[:, None, None]
+        replies = np.where(self.yes_no[workers], np.arange(len(labels)), labels)
+        matrices = self.chance(workers, labels[:, None], replies)
+        if len(labels) == self.labels:
+            return matrices
+        return np.concatenate([matrices, np.maximum(1 - matrices.sum(axis=2, keepdims=True), 0)], axis=2)
+
     def gains(self, beliefs: Floats, workers: Ints) -> Floats:
-        """What an answer is worth, for one belief and many workers, or many beliefs and one worker.
-
-        The two measures differ in scale, so all the candidates of one choice get the same.
-        """
-        beliefs = np.atleast_2d(np.maximum(beliefs, LEAST_MASS))
+        """belief × worker: what an answer is worth. The two measures differ in scale, so all the workers get one."""
+        beliefs = np.maximum(beliefs, LEAST_MASS)
         beliefs /= beliefs.sum(axis=1, keepdims=True)
-        rates, yes_no = self.rates[workers], self.yes_no[workers]
-        if len(self.errors) == 2:  # naming one of two labels is saying yes or no to the first
-            rates[~yes_no, 1] = 1 - rates[~yes_no, 1]
-            return adaptive_gradient(beliefs, rates)
+        yes_no = self.yes_no[workers]
+        if self.labels == 2 or yes_no.all():
+            return self._adaptive_gradient(beliefs, workers)
         if not yes_no.any():
-            return self._mean_chi_square(beliefs, rates)
-        if yes_no.all():
-            return adaptive_gradient(beliefs, rates)
-        of_yes_no = (beliefs * _yes_no_chi_squares(beliefs, rates)).sum(axis=1)
-        return np.where(yes_no, of_yes_no, self._mean_chi_square(beliefs, rates))
+            return self._mean_chi_square(beliefs, workers)
+        rates = self.rates.take(workers, axis=0).T
+        yes = beliefs @ rates
+        of_yes_no = np.maximum(beliefs @ rates**2 - yes**2, 0) / (yes * (1 - yes))
+        return np.where(yes_no, of_yes_no, self._mean_chi_square(beliefs, workers))
 
-    def _mean_chi_square(self, beliefs: Floats, hit_rates: Floats) -> Floats:
+    def _adaptive_gradient(self, beliefs: Floats, workers: Ints) -> Floats:
+        """G = ¼ min_j χ²(C_j ‖ νᵀC), which at quality α is Δ²v² / (1 − Δ²(1 − 2v)²), with Δ = 2α − 1."""
+        rates, low, high = (each.take(workers, axis=0) for each in self._yes_rates)
+        yes = beliefs @ rates.T
+        gradient: Floats = np.minimum(yes - low, high - yes) ** 2 / (4 * yes * (1 - yes))
+        return gradient
+
+    def _mean_chi_square(self, beliefs: Floats, workers: Ints) -> Floats:
         """Σ_j ν_j χ²(C_j ‖ νᵀC), where C has the hit rates on its diagonal and spreads the misses by `errors`."""
+        hit_rates = self.rates.take(workers, axis=0)
         miss_rates = 1 - hit_rates
-        hits, misses = beliefs * hit_rates, beliefs * miss_rates
+        hits, misses = beliefs[:, None] * hit_rates, beliefs[:, None] * miss_rates
         expected = hits + misses @ self.errors
         squares = hits * hit_rates + (misses * miss_rates) @ self._squared_errors
-        mean: Floats = np.maximum((squares / expected).sum(axis=1) - 1, 0)
+        mean: Floats = np.maximum((squares / expected) @ np.ones(self.labels) - 1, 0)  # quicker than a short sum
         return mean
+
+    @cached_property
+    def _yes_rates(self) -> tuple[Floats, Floats, Floats]:
+        """P(yes | label), and the two values that it takes. Naming one of two labels is a yes or no to the first."""
+        rates = self.rates.copy()
+        rates[~self.yes_no, 1] = 1 - rates[~self.yes_no, 1]
+        return rates, rates.min(axis=1), rates.max(axis=1)
 
     @cached_property
     def _squared_errors(self) -> Floats:
@@ -55,15 +86,3 @@ class Channels:
 
 def even_errors(labels: int) -> Floats:
     return (1 - np.eye(labels)) / (labels - 1)
-
-
-def adaptive_gradient(beliefs: Floats, yes_rates: Floats) -> Floats:
-    """G = ¼ min_j χ²(C_j ‖ νᵀC), which for a worker of quality α is Δ²v² / (1 − Δ²(1 − 2v)²), with Δ = 2α − 1."""
-    gradient: Floats = _yes_no_chi_squares(beliefs, yes_rates).min(axis=1) / 4
-    return gradient
-
-
-def _yes_no_chi_squares(beliefs: Floats, yes_rates: Floats) -> Floats:
-    yes = (beliefs * yes_rates).sum(axis=1, keepdims=True)
-    squares: Floats = (yes_rates - yes) ** 2 / (yes * (1 - yes))
-    return squares

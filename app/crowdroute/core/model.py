@@ -1,11 +1,12 @@
 """What routing needs from a model of the workers, and the textbook model, which takes their qualities as given."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats, softmax
+from crowdroute.core.arrays import Flags, Floats, Ints, softmax
 from crowdroute.core.channels import Channels, even_errors
 from crowdroute.core.dataset import UNGROUPED, Declarations
 
@@ -35,6 +36,22 @@ class Model(Protocol):
     """A task keeps its evidence and its prior apart, and only `belief` joins them."""
 
     channels: Channels
+    group: Ints  # workers with the same number err together
+    echo: Floats  # for each worker: what a repeat of a reply within their group counts, against the one before
+
+    @property
+    def discounted(self) -> Channels:
+        """The channels, as weak as one answer's effect on a belief makes them seem."""
+
+    @property
+    def strengths(self) -> Floats:
+        """For each worker, the most log-odds by which one answer can favour a label over another."""
+
+    def hoped(self, optimism: float) -> Channels:
+        """The channels, with the benefit of whatever doubt there is about them."""
+
+    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
+        """Evidence at least as good for the label as any that these workers' answers could lead to."""
 
     def is_grouped(self, worker: int) -> bool:
         """Whether `absorb` needs the task's earlier answers to weigh this worker's."""
@@ -56,15 +73,25 @@ class DeclaredModel:
     """
 
     def __init__(self, declared: Declarations) -> None:
-        self._labels, self._group = declared.labels, declared.group
+        self._labels, self.group = declared.labels, declared.group
+        self.echo = np.full(len(self.group), GROUP_ECHO)
         self._quality = np.nan_to_num(declared.quality, nan=ASSUMED_QUALITY)
         self._log_odds = np.log(self._quality / (1 - self._quality))
         quality, yes_no = self._quality[:, None], declared.yes_no
         rates = np.where(declared.sets | ~yes_no[:, None], quality, 1 - quality)
-        self.channels = Channels(rates, yes_no, even_errors(self._labels))
+        self.channels = self.discounted = Channels(rates, yes_no, even_errors(self._labels))
+        self.strengths = self._log_odds + ~yes_no * np.log(self._labels - 1)
+
+    def hoped(self, optimism: float) -> Channels:
+        return self.channels
+
+    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
+        evidence = evidence.copy()
+        evidence[label] += self.strengths[workers].sum()
+        return evidence
 
     def is_grouped(self, worker: int) -> bool:
-        return bool(self._group[worker] != UNGROUPED)
+        return bool(self.group[worker] != UNGROUPED)
 
     def blank(self) -> Floats:
         return np.zeros(self._labels)
@@ -72,8 +99,8 @@ class DeclaredModel:
     def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
         evidence, weight = evidence.copy(), 1.0
         if self.is_grouped(reply.worker):
-            group = self._group[reply.worker]
-            weight = GROUP_ECHO ** sum(self._group[other.worker] == group and reply.echoes(other) for other in earlier)
+            group = self.group[reply.worker]
+            weight = GROUP_ECHO ** sum(self.group[other.worker] == group and reply.echoes(other) for other in earlier)
         if reply.asked is None:
             evidence[reply.value] += weight * (self._log_odds[reply.worker] + np.log(self._labels - 1))
         else:
@@ -83,3 +110,11 @@ class DeclaredModel:
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         return softmax(evidence if prior is None else evidence + np.log(prior))
+
+
+def freshness(model: Model, workers: Ints, heard: Sequence[int]) -> Floats | float:
+    """The share of each worker's answer that would be news, after those of their group who have been `heard`."""
+    share: Floats | float = 1
+    for group, count in Counter(model.group[other] for other in heard if model.is_grouped(other)).items():
+        share = np.where(model.group[workers] == group, model.echo[workers] ** count, share)
+    return share

@@ -1,13 +1,15 @@
-"""Choosing a worker for a task, and a task for a worker."""
+"""From merits to a choice: the best, or a sample that spreads the work."""
 
-from random import Random
+import math
 
 import numpy as np
+from numpy.random import Generator
 
-from crowdroute.core.arrays import Flags, Floats
+from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.channels import LEAST_MASS
 
 TIE = 1e-9  # scores this close, relatively, differ only by rounding
+NO_MERIT = 1e-300
 
 # A gain is never exactly zero, so a sensor whose question is settled would be asked until the task's cap. Below this
 # `bearing`, a question counts as having no gain, and is not asked.
@@ -16,34 +18,40 @@ SETTLED = 0.01
 # A started task goes before a fresh one only from this `bearing` up. Lower finishes tasks sooner, on weaker answers.
 RELEVANT = 0.25
 
-
-def merits(gains: Floats, prices: Floats) -> Floats:
-    """Gain for the price. Free workers come before all others, by their gain, unless they have none."""
-    free = prices == 0
-    if not free.any():
-        return gains / prices
-    if gains[free].any() or free.all():
-        return np.where(free, gains, -1.0)
-    return np.divide(gains, prices, out=np.full_like(gains, -1.0), where=~free)
+LEARNED_SPREAD = 0.05  # the default. It costs nothing that can be measured on real crowds; twice as much does
+ABSENCE = 1e6  # divides the chance of a worker who has let a lease expire
 
 
-def best(scores: Floats, rng: Random) -> int:
-    """The position of the highest score, with ties broken uniformly."""
-    tied = np.flatnonzero(scores >= scores.max() * (1 - TIE))
-    return int(tied[rng.randrange(len(tied))])
+def power(spread: float) -> float:
+    """A worker's chance of being chosen goes as their merit to this power."""
+    return (1 - spread) / spread if spread else math.inf
 
 
-def leaders(scores: Floats, count: int) -> list[int]:
+def draw(merits: Floats, spread: float, rng: Generator) -> Floats:
+    """Scores whose highest is the choice: a sample by the Gumbel-max rule, or the best, with ties broken uniformly."""
+    scores = np.log(np.maximum(merits, NO_MERIT))
+    if not spread:
+        return scores + TIE * rng.random(merits.shape)
+    return power(spread) * scores - np.log(rng.standard_exponential(merits.shape) + NO_MERIT)
+
+
+def burden(answers: Floats, leases: Floats, absent: Flags, mean_answers: float) -> Floats:
+    """What load balancing takes off each sampled score: for work done, work in hand, and being away."""
+    burdens: Floats = np.log((1 + answers / (mean_answers + 1)) * (1 + leases) * np.where(absent, ABSENCE, 1))
+    return burdens
+
+
+def leaders(scores: Floats, count: int) -> Ints:
     """The positions of the highest scores, highest first."""
-    top = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
-    return sorted(top.tolist(), key=lambda position: -scores[position])
+    top = np.argpartition(-scores, count - 1)[:count] if count < len(scores) else np.arange(len(scores))
+    return top[np.argsort(-scores[top], kind="stable")]
 
 
 def bearing(beliefs: Floats, sets: Flags) -> Floats:
     """How much a yes/no question bears on a task: the mass that it splits off, against that of the runner-up label.
 
-    For one belief and many principal sets, or many beliefs and one.
+    For one belief or many, and one principal set or many.
     """
-    split = np.minimum((beliefs * sets).sum(axis=-1), (beliefs * ~sets).sum(axis=-1))
-    share: Floats = (split + LEAST_MASS) / (np.sort(beliefs)[..., -2] + LEAST_MASS)
+    split = np.minimum(beliefs @ sets.T, beliefs @ ~sets.T)
+    share: Floats = ((split.T + LEAST_MASS) / (np.sort(beliefs)[..., -2] + LEAST_MASS)).T
     return share

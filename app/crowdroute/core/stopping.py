@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats
-from crowdroute.core.routing import SETTLED, bearing
+from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.core.model import Model
+from crowdroute.core.routing import SETTLED, TIE, bearing, leaders
 
 # A refit reopens a finished task only if its chance of error grows to this many times what the target allows. More
 # steadies the results, and lets `done` fall further short of the target.
@@ -18,9 +19,31 @@ def holding_target(target: float) -> float:
     return 1 - SLACK * (1 - target)
 
 
+def bar(target: float) -> float:
+    """What max ν must exceed. A belief that equals the target must not pass it by a rounding error."""
+    return target + 1e-12
+
+
 def past(confidence: float, target: float) -> bool:
-    """max ν > 1 − δ. A belief that equals the target must not pass it by a rounding error."""
-    return confidence > target + 1e-12
+    return confidence > bar(target)
+
+
+def strongest(model: Model, workers: Ints, repeatable: Flags, answers: int) -> Ints:
+    """The authors of the strongest run of so many answers that these workers could give."""
+    order = workers[leaders(model.strengths[workers], answers)]
+    if (again := repeatable[order]).any():
+        first = int(again.argmax())
+        return np.append(order[:first], np.full(answers - first, order[first]))
+    return order
+
+
+def out_of_reach(model: Model, evidence: Floats, prior: Floats | None, workers: Ints, target: float) -> bool:
+    """Whether these workers' answers could neither take a task past its target nor change its label."""
+    leader, rival = leaders(model.belief(evidence, prior), 2).tolist()
+    against = model.belief(model.at_best(evidence, rival, workers), prior)
+    if against[rival] >= against[leader] * (1 - TIE):
+        return False
+    return not past(model.belief(model.at_best(evidence, leader, workers), prior)[leader], target)
 
 
 def deadlocked(belief: Floats, sets: Flags, target: float) -> bool:

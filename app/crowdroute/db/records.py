@@ -84,7 +84,7 @@ class Ledger(Record):
     last_answer: int = 0  # counted from `base`
     last_assignment: int = 0
     last_turn: int = 0
-    next_expiry: float | None = None  # no open lease expires before this
+    next_expiry: float | None = None  # no open lease expires, and no task ends its wait, before this
 
     changes: int = 0  # rises with everything that a refit would learn from; a refit's version is its value then
     changed_at: float = 0
@@ -114,6 +114,10 @@ class Ledger(Record):
         """The money that is neither spent nor reserved."""
         return math.inf if self.budget is None else self.budget - self.spent - self.reserved
 
+    def watch(self, deadline: float) -> float:
+        self.next_expiry = min(deadline, self.next_expiry or deadline)
+        return deadline
+
     def count(self, status: Status, change: int) -> None:
         setattr(self, status, getattr(self, status) + change)
 
@@ -141,6 +145,9 @@ class Task(Record):
     holders: str = ""  # the workers of its open leases, each between spaces
     started: bool = False  # it has been leased or answered
 
+    unchecked: int | None = None  # the worker whose answer would close it, while it is held for a second voice
+    waits_until: float | None = None  # for that voice, or for a worker who is worth the price
+
     offer: Literal["fresh", "started"] | None = None  # set while it wants another lease
     place: int = 0  # its order among the offered
     turn: int = 0  # the project's `last_turn` when it was last put on offer
@@ -150,6 +157,14 @@ class Task(Record):
     prior: bytes | None = None
     evidence: bytes | None = None
     belief: bytes | None = None
+
+    @property
+    def position(self) -> int:
+        """In its project's order of upload, from 1."""
+        return self.number % tables.SPAN
+
+    def has_waited(self, now: float) -> bool:
+        return self.waits_until is not None and self.waits_until <= now
 
     @property
     def leased_to(self) -> list[int]:

@@ -124,6 +124,11 @@ workers = sa.Table(
     _required("queues", Text),
     _required("paused", Boolean),
     sa.Column("suspension", Text),
+    sa.Column("max_leases", Integer),
+    sa.Column("max_daily_answers", Integer),
+    _required("answered_at", Double),
+    _required("day_answers", BigInteger),  # on the UTC day of `answered_at`
+    _required("lapsed_at", Double),  # when a lease of theirs last expired
     _required("answers", BigInteger),
     _required("skips", BigInteger),
     _required("earned", BigInteger),
@@ -160,6 +165,8 @@ tasks = sa.Table(
     _required("waiting", Integer),
     _required("holders", Text),
     _required("started", Boolean),
+    sa.Column("unchecked", BigInteger),
+    sa.Column("waits_until", Double),
     sa.Column("offer", Text),
     _required("place", BigInteger),
     _required("turn", BigInteger),
@@ -175,6 +182,7 @@ tasks = sa.Table(
     _partial("tasks_started", "started", "number", where="started = true"),
     _partial("tasks_gold", "truth_source", "number", where="truth_source = 'gold'"),
     _partial("tasks_by_place", "queue", "project", "offer", "place", where="offer IS NOT NULL"),
+    _partial("tasks_waiting", "project", "waits_until", where="waits_until IS NOT NULL AND status = 'open'"),
     _partial("tasks_by_turn", "queue", "project", "offer", "turn", where="offer = 'started'"),
 )
 

@@ -41,9 +41,9 @@ def read_answers(table: Table, labels: Sequence[str] = (), repeatable: bool = Fa
     """If `labels` are given, no other is allowed. Unless workers are `repeatable`, a repeated row counts once."""
     # The service has already refused every repeat but a repeatable worker's, and its ids may begin with a space.
     exported = all(name in table for name in EXPORT_COLUMNS)
-    table = _cleaned(table, exported)
+    table = cleaned(table, exported)
     if "counted" in table:
-        table = table.keep(_flags(table, "counted", np.ones(len(table), bool)))
+        table = table.keep(flags(table, "counted", np.ones(len(table), bool)))
     table.require(("task", "worker"))
     blank = Column([""], np.zeros(len(table), np.int32))
     table = replace(table, columns={"yes": blank, "principal_set": blank} | table.columns)
@@ -55,10 +55,10 @@ def read_answers(table: Table, labels: Sequence[str] = (), repeatable: bool = Fa
     table.refuse(asked & ~has_set, "principal_set", "a yes or no needs the labels that were asked about.")
     table.refuse(named & has_set, "principal_set", "the answer to a principal set is a yes or no, not a label.")
     _check_labels(table, labels)
-    sets, groups = _sets(table, labels, exported), _groups(table)
+    sets, groups = principal_sets(table, labels, exported), _groups(table)
     if not (exported or repeatable):
         table = _without_repeats(table, sets)
-    yes = _flags(table, "yes", ~table["yes"].where(is_empty))
+    yes = flags(table, "yes", ~table["yes"].where(is_empty))
     return AnswerSheet(
         table["task"], table["worker"], table["label"], table["principal_set"], yes, sets, groups, exported
     )
@@ -68,7 +68,7 @@ def read_truths(tables: Sequence[Table], labels: Sequence[str] = (), verbatim: b
     """Each table's label for each of its tasks. They must agree, within a table and between them."""
     first: dict[str, tuple[str, Table, int]] = {}
     truths: list[dict[str, str]] = []
-    for table in (_cleaned(each, verbatim) for each in tables):
+    for table in (cleaned(each, verbatim) for each in tables):
         table.require(TRUTH_COLUMNS)
         _check_labels(table, labels)
         truths.append({})
@@ -82,11 +82,11 @@ def read_truths(tables: Sequence[Table], labels: Sequence[str] = (), verbatim: b
     return truths
 
 
-def _cleaned(table: Table, verbatim: bool) -> Table:
+def cleaned(table: Table, verbatim: bool) -> Table:
     if verbatim:
         return table.map(unescape)
     table = table.map(lambda text: unescape(text.strip()))
-    return replace(table, columns=table.columns | {"label": table["label"].map(_plain)})
+    return replace(table, columns=table.columns | {"label": table["label"].map(_plain)}) if "label" in table else table
 
 
 def _plain(label: str) -> str:
@@ -94,7 +94,7 @@ def _plain(label: str) -> str:
     return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _flags(table: Table, name: str, rows: Flags) -> Flags:
+def flags(table: Table, name: str, rows: Flags) -> Flags:
     """A column of true and false, which these rows must fill."""
     unclear = table[name].where(lambda text: text.strip().lower() not in _FLAGS)
     table.refuse(rows & unclear, name, "{} is neither true nor false.")
@@ -107,7 +107,7 @@ def _check_labels(table: Table, labels: Sequence[str]) -> None:
         table.refuse(table["label"].where(lambda text: text not in allowed), "label", "{} is not a given label.")
 
 
-def _sets(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list[str]]:
+def principal_sets(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list[str]]:
     column = table["principal_set"]
     sets = {text: _parse_set(text, verbatim) for text in column.texts if text}
     cause = '{} is not a list of labels, such as ["cat","dog"].'
@@ -134,7 +134,7 @@ def _groups(table: Table) -> dict[str, str]:
         return {}
     table = table.keep(~table["group"].where(is_empty))
     worker, group = table["worker"], table["group"]
-    first = _first_alike(worker.codes)
+    first = first_alike(worker.codes)
     if (clash := group.codes != group.codes[first]).any():
         row = int(clash.argmax())
         cause = f"worker {worker.text(row)!r} is in {group.text(row)!r} here, but in {group.text(first[row])!r}"
@@ -147,7 +147,7 @@ def _without_repeats(table: Table, sets: dict[str, list[str]]) -> Table:
     keys = (task.codes.astype(np.int64) * len(worker.texts) + worker.codes) * len(asked.texts) + asked.codes
     if np.diff(np.sort(keys)).all():  # far cheaper than finding the rows
         return table
-    first, yes = _first_alike(keys), _flags(table, "yes", ~table["yes"].where(is_empty))
+    first, yes = first_alike(keys), flags(table, "yes", ~table["yes"].where(is_empty))
     for name, said in (("label", table["label"].codes), ("yes", yes)):
         if (clash := said != said[first]).any():
             row = int(clash.argmax())
@@ -161,7 +161,7 @@ def _without_repeats(table: Table, sets: dict[str, list[str]]) -> Table:
     return table.keep(first == np.arange(len(table)))
 
 
-def _first_alike(keys: NDArray[np.integer]) -> NDArray[np.int64]:
+def first_alike(keys: NDArray[np.integer]) -> NDArray[np.int64]:
     """For each row, the first that has its key."""
     _, first, index = np.unique(keys, return_index=True, return_inverse=True)
     return first[index]

@@ -16,6 +16,9 @@ NoWork = Literal[
     "all_leased",
     "already_seen",
     "no_match",
+    "not_worth_price",
+    "lease_cap",
+    "daily_cap",
 ]
 
 

@@ -1,12 +1,13 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, WrapValidator
 
 from crowdroute.schemas.fields import (
     MAX_LABELS,
     NO_NUL,
     PROJECT_ID,
+    Cap,
     Input,
     Money,
     Name,
@@ -18,6 +19,18 @@ from crowdroute.schemas.fields import (
 )
 
 AnswerLimit = Annotated[int, Field(ge=1, le=100_000)]
+PolicyName = Literal["ibag", "chernoff", "gbs", "random", "lookahead"]
+Loss = Annotated[Money, Field(gt=0)]
+_BY_LABEL = Annotated[dict[Name, Loss], Field(max_length=MAX_LABELS)]
+_LOSS, _LOSSES = TypeAdapter[float](Loss), TypeAdapter[dict[str, float]](_BY_LABEL)
+
+
+def _one_or_each(costs: Any, _: Any) -> Any:
+    """A plain union would report each fault twice, and name the field after the type."""
+    return (_LOSSES if isinstance(costs, dict) else _LOSS).validate_python(costs, strict=True)
+
+
+ErrorCost = Annotated[Loss | _BY_LABEL, WrapValidator(_one_or_each)]
 
 
 class Label(Input):
@@ -54,7 +67,16 @@ class Settings(Input):
     """How long after an answer its worker may change it."""
     gold_rate: float = Field(0.05, ge=0, le=1)
     """The share of a worker's assignments that are golden tasks. Newcomers and suspects get more."""
-    policy: Literal["ibag"] = "ibag"
+    error_cost: ErrorCost | None = None
+    """What a wrong label costs, in the unit of the prices, or for each label the cost of missing it. Answers are then
+    bought while they are expected to prevent more loss than they cost, and the target only divides done from review."""
+    policy: PolicyName = "ibag"
+    spread: float | None = Field(None, ge=0, le=1)
+    """From 0, always the best worker, to 1, spread evenly. Null is 0.05 in a `learned` project, and 0 otherwise."""
+    max_leases: Cap | None = None
+    """The most open leases that a worker may hold, unless they have a cap of their own."""
+    max_daily_answers: Cap | None = None
+    """The same for a worker's answers in one UTC day, with their open leases."""
     reliability: Literal["learned", "declared"] = "learned"
     """`declared` takes each worker's `quality` as given. `learned` starts from it, and learns from the answers."""
     task_selection: Literal["sequential"] = "sequential"

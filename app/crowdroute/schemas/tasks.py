@@ -7,7 +7,7 @@ from crowdroute.schemas.fields import MAX_LABELS, Document, Id, Input, Name, Out
 MAX_PRIORITY = 10**6
 
 Status = Literal["open", "done", "review", "cancelled"]
-ReviewReason = Literal["answer_cap", "nobody_left", "inseparable", "disputed_gold"]
+ReviewReason = Literal["answer_cap", "nobody_left", "inseparable", "out_of_reach", "not_worth_price", "disputed_gold"]
 
 
 class TaskChange(Input):

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from crowdroute.schemas.fields import MAX_LABELS, Id, Input, Name, Output, Paging, Price, distinct, example
+from crowdroute.schemas.fields import MAX_LABELS, Cap, Id, Input, Name, Output, Paging, Price, distinct, example
 
 
 class WorkerChange(Input):
@@ -25,6 +25,10 @@ class WorkerChange(Input):
     """A pool or a sensor, which may be asked about one task again."""
     queues: Annotated[list[Name], Field(max_length=50), AfterValidator(distinct)] = Field(default_factory=list)
     """The queues that they may work in. Tasks with no queue go to everyone."""
+    max_leases: Cap | None = None
+    """The most open leases that they may hold. Null takes the project's cap."""
+    max_daily_answers: Cap | None = None
+    """The same for their answers in one UTC day, with their open leases."""
     paused: bool = False
     suspended: bool = False
     """False reinstates a worker who was suspended."""
@@ -51,6 +55,8 @@ class WorkerView(Output):
     group: str | None
     repeatable: bool
     queues: list[str]
+    max_leases: int | None
+    max_daily_answers: int | None
     paused: bool
     suspended: bool
     suspension: Literal["random_answers", "same_answer", "by_admin"] | None
@@ -58,6 +64,8 @@ class WorkerView(Output):
     """As the last refit estimated it. Null until some of their answers have been checked against others."""
     accuracy_interval: tuple[float, float] | None
     """At 95%."""
+    former_accuracy: float | None
+    """Set if they have got clearly worse. `accuracy` then covers only their answers since."""
     checked_answers: float
     """How many answers that estimate effectively rests on."""
     gold: GoldRecord

@@ -12,9 +12,10 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
-from crowdroute.services import beliefs, books, idempotency, judging, leases, routing, tasks
+from crowdroute.services import beliefs, books, idempotency, judging, leases, tasks
 from crowdroute.services.assignments import explained
 from crowdroute.services.project import Project
+from crowdroute.services.pull import pull
 from crowdroute.services.settling import settle
 from crowdroute.services.setup import Worker
 
@@ -207,7 +208,7 @@ def _lease_next(project: Project, worker: Worker, answer: Row, receipt: Receipt)
     if earlier and (earlier.status == "open" or receipt.outcome == "repeated"):
         receipt.next = explained(project, [earlier])[0]
         return
-    leased = routing.pull(project, worker, 1)
+    leased = pull(project, worker, 1)
     receipt.next, receipt.reason = next(iter(leased.assignments), None), leased.reason
     if receipt.next:
         project.tx.update(answers, number=answer.number, led_to=project.ledger.base + project.ledger.last_assignment)

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from crowdroute.core.policies import POLICIES
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed
 from crowdroute.db.tables import assignments, contents
@@ -17,6 +18,11 @@ from crowdroute.services import leases
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Guidelines
 
+_CAUSES = {
+    "exploring": "might be the best, and was asked so that we find out.",
+    "spread": "was not the first by merit, and was chosen to spread the work or to keep within a cap.",
+    "loss": "was worth the price, where the policy's first choice was not.",
+}
 _DATA = sa.select(contents.c.task, contents.c.data).where(among(contents.c.task, "tasks"))
 
 
@@ -112,16 +118,26 @@ def _why(project: Project, assignment: Assignment, facts: dict[str, Any]) -> Why
     if facts["mode"] == "gold":
         summary = f"A golden task, to test {assignment.worker!r}."
     elif facts["mode"] == "push":
-        rule = "the most gain for the price" if assignment.price else "the most gain among those who are free"
-        summary = f"Of {facts['considered']} worker(s) who could be asked, {assignment.worker!r} offered {rule}."
+        summary = f"Of {facts['considered']} worker(s) who could be asked, {assignment.worker!r} " + _merit(
+            assignment, facts
+        )
     else:
         summary = (
             f"{assignment.worker!r} asked for work. Of {facts['considered']} task(s) compared by priority, then "
             f"progress, then gain, this {'started' if facts['started'] else 'fresh'} one of priority "
             f"{facts['priority']} ranked high enough to be given."
         )
+    if "checks" in facts:
+        summary += f" The task was held open to check the answer of {project.setup.workers[facts['checks']].id!r}."
     rivals = [
         Rival(worker=project.setup.workers[number].id, gain=gain, cost=from_micros(cost))
         for number, gain, cost in facts.get("runners_up", ())
     ]
     return Why(**facts | {"summary": summary, "runners_up": rivals})
+
+
+def _merit(assignment: Assignment, facts: dict[str, Any]) -> str:
+    if "cause" in facts:
+        return _CAUSES[facts["cause"]]
+    free = not assignment.price and facts["policy"] in ("ibag", "lookahead")
+    return f"offered {'the most gain among those who are free' if free else POLICIES[facts['policy']].rule}."

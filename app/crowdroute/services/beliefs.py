@@ -54,7 +54,7 @@ def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
     if task.truth is None and task.label is not None and task.confidence is not None:
         return task.label, task.confidence
     belief = belief_of(setup, task)
-    label = int(belief.argmax())
+    label = setup.router.label_for(belief)
     return label if task.prior or task.truth is not None else None, float(belief[label])
 
 
@@ -79,7 +79,7 @@ def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Repl
     *_, evidence = evidence, *accumulate(model, evidence, replies, new)
     belief = model.belief(evidence, prior_of(task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
-    label = int(belief.argmax())
+    label = project.setup.router.label_for(belief)
     if label != task.label:
         task.passed = None
     task.label, task.confidence = label, float(belief[label])

@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import matches
+from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import answers, workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.answers import Uncounted
-from crowdroute.services import beliefs
+from crowdroute.services import beliefs, capacity
 from crowdroute.services.project import Project
 
 _TALLIES = ("answers", "skips", "earned", "timed", "log_seconds")
@@ -30,6 +30,8 @@ _CREDIT = (
     .where(matches(workers, "project", "number"))
     .values({name: workers.c[name] + sa.bindparam(f"more_{name}") for name in _TALLIES})
 )
+_SO_FAR = sa.case((workers.c.answered_at >= sa.bindparam("midnight"), workers.c.day_answers), else_=constant(0))
+_CREDIT_ANSWER = _CREDIT.values(answered_at=sa.bindparam("now"), day_answers=_SO_FAR + constant(1))
 
 
 def append(project: Project, **values: Any) -> Row:
@@ -59,6 +61,7 @@ def buy(project: Project, task: Task, answer: Row, seconds: float | None = None)
     project.ledger.spent += answer.price
     project.ledger.answers += 1
     task.answers += 1
+    task.waits_until = None
     pace = {} if seconds is None else {"timed": 1, "log_seconds": math.log1p(max(seconds, 0))}
     credit(project, answer.worker, answers=1, earned=answer.price, **pace)
     beliefs.revise(project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set))
@@ -78,4 +81,6 @@ def buy_waiting(project: Project, task: Task) -> bool:
 def credit(project: Project, worker: int, **amounts: float) -> None:
     """Add to a worker's tallies."""
     more = {f"more_{name}": amounts.get(name, 0) for name in _TALLIES}
-    project.tx.run(_CREDIT, project=project.pk, number=worker, **more)
+    more |= {"now": project.now, "midnight": capacity.midnight(project.now)}
+    statement = _CREDIT_ANSWER if amounts.get("answers") else _CREDIT
+    project.tx.run(statement, project=project.pk, number=worker, **more)

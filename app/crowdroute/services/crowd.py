@@ -38,6 +38,10 @@ def save(project: Project, new: list[dict[str, Any]], edits: list[dict[str, Any]
     if edited & _WEIGH_ANSWERS and not project.setup.learns:
         project.ledger.model_version += 1
         sweeps.request(project, "all")
+    elif project.setup.router.stakes and (
+        new or edited & {"cost", *_DECIDE_WHO_IS_LEFT}
+    ):  # done tasks may be worth more
+        sweeps.request(project, "all")
     elif edited & _DECIDE_WHO_IS_LEFT:
         sweeps.request(project, "unfinished")
     elif new and project.ledger.review:  # a task that had nobody left to ask may have someone now

@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from crowdroute.db import tables
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
-from crowdroute.db.tables import SPAN, assignments
+from crowdroute.db.tables import SPAN, assignments, workers
 from crowdroute.db.transaction import Row
 from crowdroute.errors import NotFound
 from crowdroute.schemas.assignments import AssignmentStatus
@@ -25,6 +26,15 @@ _OPEN = sa.select(assignments).where(spanned(assignments), IS_OPEN)
 _DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
 _ON_TASKS = sa.select(assignments).where(among(assignments.c.task, "tasks"), unindexed(assignments.c.status) == "open")
 _NEXT_EXPIRY = _OPEN.with_only_columns(sa.func.min(assignments.c.expires_at))
+_WAITING = (
+    matches(tables.tasks, "project"),
+    tables.tasks.c.waits_until.is_not(None),
+    tables.tasks.c.status == constant("open"),
+)
+_WAITED = Task.select().where(*_WAITING, tables.tasks.c.waits_until <= sa.bindparam("now")).limit(constant(200))
+_NEXT_WAIT = (
+    sa.select(tables.tasks.c.waits_until).where(*_WAITING).order_by(tables.tasks.c.waits_until).limit(constant(1))
+)
 
 
 def public_id(lease: Row) -> str:
@@ -48,6 +58,8 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
     """Take a slot of the task and reserve the price. The caller settles the task."""
     ledger = project.ledger
     ledger.last_assignment += 1
+    if task.unchecked is not None:
+        why |= {"checks": task.unchecked}
     ledger.leases += 1
     ledger.reserved += worker.cost
     task.hold(worker.number)
@@ -64,12 +76,12 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
         status="open",
         why=to_json(why),
         created_at=project.now,
-        expires_at=_watch(project, project.now + project.setup.settings.lease_seconds),
+        expires_at=project.ledger.watch(project.now + project.setup.settings.lease_seconds),
     )
 
 
 def prolong(project: Project, lease: Row, until: float) -> None:
-    project.tx.update(assignments, number=lease.number, expires_at=_watch(project, until))
+    project.tx.update(assignments, number=lease.number, expires_at=project.ledger.watch(until))
 
 
 def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], status: AssignmentStatus) -> None:
@@ -104,9 +116,11 @@ def expire(project: Project) -> None:
     """Runs ahead of any use case that would otherwise see an overdue lease, so none waits for a background job."""
     if overdue := project.tx.all(_DUE, now=project.now, **project.ledger.span()):
         release(project, overdue, "expired")
-    [(project.ledger.next_expiry,)] = project.tx.tuples(_NEXT_EXPIRY, **project.ledger.span())
-
-
-def _watch(project: Project, expiry: float) -> float:
-    project.ledger.next_expiry = min(expiry, project.ledger.next_expiry or expiry)
-    return expiry
+        lapses = {lease.worker: lease.expires_at for lease in overdue}
+        rows = ({"project": project.pk, "number": worker, "lapsed_at": time} for worker, time in lapses.items())
+        project.tx.update_many(workers, rows)
+    settle(project, project.tx.records(Task, _WAITED, project=project.pk, now=project.now), "lease")
+    deadlines = project.tx.tuples(_NEXT_EXPIRY, **project.ledger.span()) + project.tx.tuples(
+        _NEXT_WAIT, project=project.pk
+    )
+    project.ledger.next_expiry = min((time for (time,) in deadlines if time is not None), default=None)

@@ -118,7 +118,12 @@ def why_none(project: Project, worker: Worker, candidates: list[Candidate] | Non
 
 
 def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]:
-    """Those on which the worker's question, if it is a yes/no one, is not settled already."""
+    """Those that are not held to check the worker's own voice, and where their yes/no question is not settled."""
+    found = [
+        task
+        for task in found
+        if task.unchecked is None or not project.setup.router.voice_of(task.unchecked)[worker.number]
+    ]
     if not (worker.principal_set and found):
         return found
     stack = np.array([beliefs.belief_of(project.setup, task) for task in found])
@@ -128,8 +133,9 @@ def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]
 def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> list[Task]:
     memory, key = project.tx.memory, (project.pk, worker.number, queue)
     now, window = project.ledger.last_turn, wanted + WINDOW - 1
-    # A refit moves beliefs without giving their tasks a new turn, and may unsettle a yes/no question.
-    terms = (worker.repeatable, worker.principal_set and (worker.principal_set, project.ledger.model_version))
+    # A refit moves beliefs without giving their tasks a new turn, and may unsettle a yes/no question or end a check.
+    choosy = worker.principal_set or worker.repeatable or project.setup.model.is_grouped(worker.number)
+    terms = (worker.repeatable, worker.principal_set, choosy and project.ledger.model_version)
     _, place, turn = memory[key] if key in memory and memory[key].terms == terms else (terms, _FIRST, now)
     parameters = _parameters(project, worker) | {"queue": queue, "wanted": wanted, "window": window}
     while True:

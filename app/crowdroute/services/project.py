@@ -7,6 +7,7 @@ from random import Random
 from typing import Any, Literal, TypeVar
 
 import sqlalchemy as sa
+from numpy.random import Generator, default_rng
 
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed
@@ -14,6 +15,7 @@ from crowdroute.db.tables import tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Forbidden, Invalid, NotFound
 from crowdroute.schemas.fields import Paging
+from crowdroute.services.arrivals import Arrivals
 from crowdroute.services.setup import Setup, Worker
 
 T = TypeVar("T")
@@ -52,6 +54,18 @@ class Project:
     @property
     def pk(self) -> int:
         return self.ledger.pk
+
+    @property
+    def arrivals(self) -> Arrivals:
+        arrivals: Arrivals = self.tx.memory.get(self.pk) or self.tx.memory.setdefault(self.pk, Arrivals())
+        return arrivals.since(self.now - self.setup.settings.lease_seconds)
+
+    def noise(self) -> Generator:
+        return default_rng(self.rng.getrandbits(64))
+
+    def wait_for_better(self, task: Task) -> None:
+        """Start a task's wait, which lasts as long as a lease. After it, the task makes do with who is there."""
+        task.waits_until = self.ledger.watch(task.waits_until or self.now + self.setup.settings.lease_seconds)
 
     def revise(self, crowd: list[Worker] | None = None) -> None:
         """Call after writing settings, workers or a model, so that every replica reloads them.

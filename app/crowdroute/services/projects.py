@@ -22,12 +22,13 @@ from crowdroute.services.setup import Setup
 MAX_PAIRS = 1_000
 
 _PK = sa.select(projects.c.pk).where(matches(projects, "id"))
-_AFFECT_TASKS = ("target_confidence", "min_answers", "max_answers", "reliability")
+_AFFECT_TASKS = ("target_confidence", "min_answers", "max_answers", "reliability", "error_cost")
 
 
 def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
     """Creating the same project again changes nothing, so that a retry is safe."""
     settings, budget = _settings(Settings(), new), None if new.budget is None else to_micros(new.budget)
+    _check_costs(settings, [label.name for label in new.labels])
     if tx.first(_PK, id=new.id):
         existing = service.apply(tx, new.id, read)
         asked = settings.model_dump() | new.model_dump(include={"labels", "budget", "instructions"})
@@ -45,12 +46,14 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
 def change(project: Project, fields: ProjectChange) -> None:
     before, ledger, given = project.setup.settings, project.ledger, fields.model_fields_set
     settings, had = _settings(before, fields), ledger.remaining  # more money may buy answers that were kept waiting
+    _check_costs(settings, project.setup.labels)
     if "budget" in given:
         _set_budget(ledger, fields.budget)
     _change_guidelines(project, fields)
     project.tx.update(projects, pk=project.pk, settings=settings.model_dump_json())
     project.revise()
-    if settings.reliability != before.reliability:
+    relabels = settings.error_cost != before.error_cost and dict in (type(settings.error_cost), type(before.error_cost))
+    if relabels or settings.reliability != before.reliability:
         project.note_change()
         ledger.model_version += 1
     if any(getattr(settings, name) != getattr(before, name) for name in _AFFECT_TASKS) or ledger.remaining > had:
@@ -93,6 +96,14 @@ def _settings(before: Settings, fields: Settings) -> Settings:
             "min_answers" if "min_answers" in given else "max_answers",
         )
     return settings
+
+
+def _check_costs(settings: Settings, labels: list[str]) -> None:
+    if isinstance(costs := settings.error_cost, dict):
+        for name in costs.keys() - set(labels):
+            raise Invalid(f"{name!r} is not a label of this project.", "error_cost", name)
+        if missing := [name for name in labels if name not in costs]:
+            raise Invalid(f"Give the cost of missing each label. {missing[0]!r} has none.", "error_cost")
 
 
 def _set_budget(ledger: Ledger, budget: float | None) -> None:

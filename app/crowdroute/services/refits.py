@@ -19,7 +19,7 @@ from crowdroute.services.snapshots import Refit
 GROWTH = 1.3
 LEAST_GROWTH = 20
 QUIET_SECONDS = 3
-REST = 20  # times its own duration between refits for quiet alone, so that a trickle of answers takes 5% of a core
+REST = 20  # times its own duration between other refits, which take 5% of a core, and keep a large project alert
 CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that began it
 
 _BEHIND = Ledger.select().where(sa.or_(projects.c.changes > projects.c.published, projects.c.sweep.is_not(None)))
@@ -35,10 +35,18 @@ def behind(tx: Transaction) -> list[Ledger]:
     return tx.records(Ledger, _BEHIND)
 
 
+def has_grown(ledger: Ledger) -> bool:
+    return ledger.changes >= ledger.published * GROWTH + LEAST_GROWTH
+
+
 def is_due(ledger: Ledger, now: float) -> bool:
-    grown = ledger.changes >= ledger.published * GROWTH + LEAST_GROWTH
-    quiet = now >= max(ledger.changed_at + QUIET_SECONDS, ledger.refit_rests_until)
-    return ledger.changes > ledger.published and now >= ledger.refit_claimed_until and (grown or quiet)
+    ripe = now >= ledger.changed_at + QUIET_SECONDS or ledger.changes >= ledger.published + LEAST_GROWTH
+    rested = now >= ledger.refit_rests_until
+    return (
+        ledger.changes > ledger.published
+        and now >= ledger.refit_claimed_until
+        and (has_grown(ledger) or (ripe and rested))
+    )
 
 
 def claim(project: Project) -> bool:

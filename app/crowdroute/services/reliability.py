@@ -63,7 +63,7 @@ def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
     learned, records = project.setup.learned, judging.records(project, [row.number for row in rows])
 
     def view(row: Row) -> WorkerView:
-        checked = float(learned.checked[row.number])
+        checked, former = float(learned.checked[row.number]), float(learned.former_accuracy[row.number])
         shown = {
             "cost": from_micros(row.cost),
             "earned": from_micros(row.earned),
@@ -73,6 +73,7 @@ def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
             "suspended": row.suspension is not None,
             "accuracy": float(learned.accuracy[row.number]) if checked else None,
             "accuracy_interval": learned.interval(row.number) if checked else None,
+            "former_accuracy": None if math.isnan(former) else former,
             "checked_answers": checked,
             "gold": records[row.number],
             "seconds_an_answer": math.expm1(row.log_seconds / row.timed) if row.timed else None,

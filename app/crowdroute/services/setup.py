@@ -8,16 +8,20 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core import audit
+from crowdroute.core import audit, routing
 from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import LearnedModel
+from crowdroute.core.loss import Stakes
 from crowdroute.core.model import DeclaredModel, Model, Reply
-from crowdroute.db.records import Ledger
+from crowdroute.core.policies import POLICIES
+from crowdroute.core.router import Router
+from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import credentials, fits, guidelines, projects, workers
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Invalid, NotFound
+from crowdroute.schemas.fields import to_micros
 from crowdroute.schemas.projects import Label, Settings
 
 _SETTINGS = sa.select(projects.c.settings, projects.c.created_at).where(matches(projects, "pk"))
@@ -48,6 +52,8 @@ class Worker:
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
     paused: bool
     suspended: bool
+    max_leases: int | None
+    max_daily_answers: int | None
 
     @classmethod
     def from_row(cls, row: Row) -> "Worker":
@@ -63,6 +69,8 @@ class Worker:
             queues,
             bool(row.paused),
             row.suspension is not None,
+            row.max_leases,
+            row.max_daily_answers,
         )
 
 
@@ -92,12 +100,14 @@ class Setup:
         self._masks: dict[str, Flags] = {}
         self._members: dict[str, Flags] = {}
         self._namers: dict[str, int] = {}
+        self._strengths: dict[str, list[float]] = {}
 
         self.workers = crowd or [Worker.from_row(row) for row in tx.all(_WORKERS, project=ledger.pk)]
         self._by_id = {worker.id: worker for worker in self.workers}
         self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
         self.active: Flags = np.array([not (worker.paused or worker.suspended) for worker in self.workers], dtype=bool)
         self.suspended: Flags = np.array([worker.suspended for worker in self.workers], dtype=bool)
+        self.repeatable: Flags = np.array([worker.repeatable for worker in self.workers], dtype=bool)
         sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
         for worker in self.workers:
             if worker.principal_set:
@@ -117,6 +127,30 @@ class Setup:
     @property
     def learns(self) -> bool:
         return self.settings.reliability == "learned"
+
+    @cached_property
+    def router(self) -> Router:
+        settings, costs = self.settings, self.settings.error_cost
+        by_label = [costs[name] for name in self.labels] if isinstance(costs, dict) else [costs] * len(self.labels)
+        return Router(
+            self.model,
+            POLICIES[settings.policy],
+            self.prices,
+            self.repeatable,
+            settings.target_confidence,
+            spread=routing.LEARNED_SPREAD * self.learns if settings.spread is None else settings.spread,
+            costs=None if costs is None else np.array([to_micros(cost or 0) for cost in by_label], dtype=float),
+        )
+
+    @cached_property
+    def has_caps(self) -> bool:
+        own = any(worker.max_leases or worker.max_daily_answers for worker in self.workers)
+        return bool(own or self.settings.max_leases or self.settings.max_daily_answers)
+
+    def stakes_for(self, task: Task) -> Stakes | None:
+        """If the task's next answer is bought only for the loss that it prevents."""
+        owed = task.answers < self.settings.min_answers or task.unchecked is not None
+        return None if owed else self.router.stakes
 
     @cached_property
     def blank_belief(self) -> Floats:
@@ -171,6 +205,12 @@ class Setup:
         if queue not in self._namers:
             self._namers[queue] = int((self.members(queue) & ~self.declared.yes_no & ~self.suspended).sum())
         return self._namers[queue]
+
+    def least_strength(self, queue: str, used: int, answers: int) -> float:
+        """The log-odds that so many more answers could give, even if the strongest workers have been used."""
+        if queue not in self._strengths:
+            self._strengths[queue] = np.sort(self.model.strengths[self.members(queue) & ~self.suspended])[::-1].tolist()
+        return sum(self._strengths[queue][used : used + answers])
 
 
 def _flags(size: int, raised: Iterable[int]) -> Flags:

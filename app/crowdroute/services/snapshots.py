@@ -58,12 +58,13 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     weights[audited] = _weights(sample, draws, first_answers - ledger.base, audited, len(setup.labels))
     known, prior = _known_and_prior(given, numbers, len(setup.labels))
     data = Dataset(replies, questions, setup.declared, known, weights, prior)
-    fit = learning.fit(data)
+    fit = learning.fit(data, in_order=True)
 
     # Rulings never reach a declared project's beliefs, so those need no holding out.
     stored = (beliefs.from_bytes(given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample)
     predictions = fit.held_out if setup.learns else np.reshape(list(stored), (-1, data.labels))
-    scored = audit.Sample(known[audited], predictions.argmax(axis=1), predictions.max(axis=1), weights[audited])
+    labels = np.array([setup.router.label_for(belief) for belief in predictions], dtype=np.int64)
+    scored = audit.Sample(known[audited], labels, predictions[np.arange(len(labels)), labels], weights[audited])
     named = replies.take(replies.question == NAMED)
     findings = {
         "audit": [column.tolist() for column in scored],

@@ -12,8 +12,10 @@ from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.setup import Setup
 
 _COLUMN_OF = {"group": "error_group", "suspended": "suspension"}
-_NO_RECORD = {"watched": True} | dict.fromkeys(
-    ("answers", "skips", "earned", "timed", "log_seconds", "gold_leases", "judged_after"), 0
+_NO_RECORD = (
+    {"watched": True}
+    | dict.fromkeys(("answers", "skips", "earned", "timed", "log_seconds", "gold_leases", "judged_after"), 0)
+    | dict.fromkeys(("answered_at", "day_answers", "lapsed_at"), 0)
 )
 
 
@@ -53,6 +55,8 @@ def _columns(setup: Setup, fields: WorkerChange, *at: int) -> dict[str, Any]:
         "error_group": fields.group,
         "repeatable": fields.repeatable,
         "queues": to_json(sorted(fields.queues)),
+        "max_leases": fields.max_leases,
+        "max_daily_answers": fields.max_daily_answers,
         "paused": fields.paused,
         "suspension": "by_admin" if fields.suspended else None,
     }

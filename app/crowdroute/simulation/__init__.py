@@ -1,1 +1,1 @@
-"""Simulated crowds."""
+"""Simulated and recorded crowds, played to the routing code."""

@@ -5,6 +5,7 @@ batches      the arithmetic of answers, in runs of whole tasks
 em           fitting the two views, and weighing one against the other
 groups       workers who count as one voice
 correlation  how often the others' errors coincide
+drift        workers who have got worse
 evidence     what the fitted views make of each task
 pool         from a task's evidence to its belief
 calibration  tuning that step to an audit

@@ -22,7 +22,7 @@ class Namings:
     """Answers that name a label."""
 
     answers: Answers
-    voice: Floats  # of each answer: a group shares one
+    voice: Floats  # of each answer: a group shares one, and so do a worker's own repeats
 
     def agrees(self, label: int) -> Flags:
         return np.asarray(self.answers.reply == label)
@@ -60,6 +60,7 @@ class Namings:
         task, worker, reply, _ = self.answers
         credit = self.credit(counted)
         accuracy = view.overall.of(worker).without(credit, counted.sum(axis=0)[task]).accuracy
+        accuracy = view.heeded(accuracy, view.heed.take(worker))
         if view.coin:
             return np.log(accuracy), repeat(np.log(1 - accuracy), len(counted))
         hit = view.slots.of((reply, worker)).without(credit, credit).rate(accuracy)
@@ -151,7 +152,9 @@ def split(data: Dataset, group: Ints) -> list[Batch]:
 def _batch(data: Dataset, group: Ints, tasks: slice, rows: Ints) -> Batch:
     answers, known = data.answers.take(rows), data.known[tasks]
     answers = answers._replace(task=answers.task - tasks.start)
-    voice, named = 1 / peers(group[answers.worker], answers.task), answers.question == NAMED
+    repeats = np.diff(np.flatnonzero(np.r_[True, np.diff(answers.task) | np.diff(answers.worker), True]))
+    voice = 1 / np.maximum(peers(group[answers.worker], answers.task), repeats.repeat(repeats)[: len(rows)])
+    named = answers.question == NAMED
     return Batch(
         tasks,
         Namings(answers.take(named), voice[named]),

@@ -11,6 +11,7 @@ from crowdroute.core.learning.views import CROWD_WEIGHT, OUTSIDE, View
 FIRST_CORRELATION = 0.07  # about that of real crowds; more makes a young project buy more answers
 CORRELATION_WEIGHT = 100  # holds it to that; in units of error variance, so about 800 checked answers
 LEAST_CORRELATION = 0.02  # less saves answers on independent crowds, and trusts real ones that only look so
+HABIT = 0.6  # the correlation of a crowd that answers wholly by habit, whose errors `heed` has already explained away
 KNEE = 0.125  # log-odds flatten beyond KNEE / correlation; more closes more tasks, and more of them wrongly
 
 
@@ -33,7 +34,9 @@ def correlation(batches: list[Batch], coin: Estimate, loners: Flags) -> float:
         if len(asked.task):
             sums += _of_questions(asked, batch.asked.sets, coin.view, posterior)
     covariance, variance = sums
-    return max(float(covariance / variance), LEAST_CORRELATION)
+    seen = coin.view.slots.seen.sum(axis=0)
+    by_habit = seen @ (1 - coin.view.heed) / (seen.sum() + CORRELATION_WEIGHT)
+    return max(float(covariance / variance), HABIT * float(by_habit), LEAST_CORRELATION)
 
 
 def _of_namings(answers: Answers, coin: View, posterior: Floats) -> Floats:
@@ -43,7 +46,7 @@ def _of_namings(answers: Answers, coin: View, posterior: Floats) -> Floats:
     Each task is divided by its answer count, or the few with many answers would decide it.
     """
     task, tasks = answers.task, posterior.shape[1]
-    miss, cell = 1 - coin.overall.accuracy[answers.worker], answers.reply * tasks + task
+    miss, cell = 1 - coin.skill[answers.worker], answers.reply * tasks + task
     votes, misses = (np.bincount(cell, x, posterior.size).reshape(posterior.shape) for x in (None, miss))
     count, all_misses = np.maximum(votes.sum(axis=0), 1), misses.sum(axis=0)
     # The product, multiplied out, so that no loop visits the pairs.

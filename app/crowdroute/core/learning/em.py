@@ -1,5 +1,6 @@
 """Fitting the two views by expectation-maximisation (Dawid and Skene, 1979), and weighing them against each other."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from crowdroute.core.arrays import Floats, softmax
 from crowdroute.core.dataset import UNKNOWN, Declarations
 from crowdroute.core.learning.batches import Batch
 from crowdroute.core.learning.pool import TINY, normalised
-from crowdroute.core.learning.views import Record, View
+from crowdroute.core.learning.views import OUTSIDE, Record, View, heed, variety
 
 ROUNDS = 6  # few on purpose: more sharpen the estimates, but let the commonest label swallow the others
 PATTERN_WEIGHT = 3  # imagined errors for each pair of labels, which hold the pattern to an even spread
-CLASS_WEIGHT = 20  # imagined tasks of each label, which hold the class prior to uniform
+CLASS_WEIGHT = 80  # imagined tasks of each label, which hold the class prior to uniform
 
 COIN_ODDS = 5.0  # when the views fit alike. More gains where one label dominates, and loses where workers lean to one
 MISFIT_COST = 1.0  # weighs the views by their likelihood for one task
@@ -30,10 +31,19 @@ class Estimate(NamedTuple):
 def estimate(batches: list[Batch], declared: Declarations, *, coin: bool, log_prior: Floats | None = None) -> Estimate:
     """Starts from the workers' priors alone. The class prior is learned, unless it is given."""
     posteriors = [np.zeros((declared.labels, len(batch.known))) for batch in batches]
-    found = _m_step(batches, posteriors, declared, coin, log_prior)
+    m_step, of_replies = partial(_m_step, batches, declared, coin, log_prior), _variety_of_replies(batches, declared)
+    found = m_step(np.ones_like(of_replies), posteriors)
     for _ in range(ROUNDS):
-        found = _m_step(batches, [_e_step(batch, found) for batch in batches], declared, coin, log_prior)
+        found = m_step(of_replies, [_e_step(batch, found) for batch in batches])
     return found
+
+
+def _variety_of_replies(batches: list[Batch], declared: Declarations) -> Floats:
+    said = np.zeros((declared.labels, len(declared.quality)))
+    for batch in batches:
+        task, worker, reply, _ = batch.named.answers
+        np.add.at(said.reshape(-1), reply * said.shape[1] + worker, 1.0 * batch.checked[task])
+    return variety(said)
 
 
 def _e_step(batch: Batch, found: Estimate) -> Floats:
@@ -47,7 +57,12 @@ def _e_step(batch: Batch, found: Estimate) -> Floats:
 
 
 def _m_step(
-    batches: list[Batch], posteriors: list[Floats], declared: Declarations, coin: bool, log_prior: Floats | None
+    batches: list[Batch],
+    declared: Declarations,
+    coin: bool,
+    log_prior: Floats | None,
+    of_replies: Floats,
+    posteriors: list[Floats],
 ) -> Estimate:
     labels = declared.labels
     slots = Record(*np.zeros((2, labels + 2, len(declared.quality))))
@@ -57,7 +72,8 @@ def _m_step(
         for part in batch.parts:
             part.count(posterior, slots, errors)
     np.fill_diagonal(errors, 0)
-    view = View(coin, slots, errors / (errors.sum(axis=1, keepdims=True) + TINY), declared.quality)
+    pattern = errors / (errors.sum(axis=1, keepdims=True) + TINY)
+    view = View(coin, slots, pattern, declared.quality, heed(of_replies, variety(slots.seen[:OUTSIDE])))
     return Estimate(view, normalised(np.log(classes) if log_prior is None else log_prior), posteriors)
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from crowdroute.core.arrays import Floats, Ints
 from crowdroute.core.dataset import UNGROUPED, UNKNOWN, Dataset
-from crowdroute.core.learning import em, groups
+from crowdroute.core.learning import drift, em, groups
 from crowdroute.core.learning.batches import Batch, split
 from crowdroute.core.learning.calibration import calibrate
 from crowdroute.core.learning.correlation import LEAST_CORRELATION, correlation, knee
 from crowdroute.core.learning.em import Estimate
 from crowdroute.core.learning.evidence import DECIMALS, gather, misfit
 from crowdroute.core.learning.parameters import Parameters
-from crowdroute.core.learning.pool import TINY, Pool
+from crowdroute.core.learning.pool import COIN, CONFUSION, TINY, Pool
 
 FOLDS = 4  # each costs one more fit of an audited project; fewer understate what the audit gains
 OUTVOTED = 0.14  # the others' errors seem this correlated when twins have outvoted the truth
@@ -28,12 +28,19 @@ class Fit(NamedTuple):
     held_out: Floats  # the belief of each audited task, in order, from a fit that never saw its ruling
 
 
-def fit(data: Dataset) -> Fit:
+def fit(data: Dataset, *, in_order: bool = False) -> Fit:
+    """If the answers are `in_order` of time, a worker who has got worse is rated on what they have done since."""
+    parameters, evidence = _fit(data)
+    scores = evidence[:, COIN] + parameters.pool.log_prior[COIN] if in_order else None
+    if scores is not None and (turns := drift.turns(data, parameters.views[COIN], scores)):
+        former, data = parameters.former, drift.split(data, turns)
+        parameters, evidence = _fit(data)
+        former[list(turns)] = parameters.views[CONFUSION].overall.accuracy[len(former) :]
+        parameters = parameters._replace(former=former)
     audited = np.flatnonzero(data.audit > 0)
     held_out = np.zeros((len(audited), data.labels))
     for fold in range(min(FOLDS, len(audited))):
         held_out[fold::FOLDS] = _beliefs_without_rulings(data, audited[fold::FOLDS])
-    parameters, evidence = _fit(data)
     return Fit(parameters.to_bytes(), evidence, held_out)
 
 
@@ -61,7 +68,8 @@ def _fit(data: Dataset) -> tuple[Parameters, Floats]:
     if len(audited := audited[evidence[audited].any(axis=(1, 2))]):
         prior = None if data.prior is None else data.prior[audited]
         pool = calibrate(pool, evidence[audited], prior, data.known[audited], data.audit[audited])
-    return Parameters([coin.view, confusion.view], pool, gold, _checked(batches, confusion), twins), evidence
+    views, former = [coin.view, confusion.view], np.full(data.workers, np.nan)
+    return Parameters(views, pool, gold, _checked(batches, confusion), twins, former), evidence
 
 
 def _fit_coin(data: Dataset, group: Ints) -> tuple[list[Batch], Estimate, float]:

@@ -28,7 +28,7 @@ def gold_record(data: Dataset) -> Record:
 
 
 def find_twins(data: Dataset, gold: Record) -> Ints:
-    """Pairs of workers, one a row."""
+    """Pairs of workers, one a row. One who is asked again, and all but never changes their reply, is their own twin."""
     task, worker, reply, question = data.answers
     expert = gold.seen - gold.right + IMAGINED_ERRORS <= EXPERT_ERROR * gold.seen
     eligible = (question == NAMED) & ~expert[worker]
@@ -38,13 +38,18 @@ def find_twins(data: Dataset, gold: Record) -> Ints:
     sample = overlap[:: 1 + len(overlap) // SAMPLE]
     task, worker, reply, _ = data.answers.take(eligible & np.isin(task, sample))
 
-    said = np.full((len(busiest), len(sample)), -1)
-    np.maximum.at(said, (busiest.searchsorted(worker), sample.searchsorted(task)), reply)  # not the last row's
+    cell, shape = (busiest.searchsorted(worker), sample.searchsorted(task)), (len(busiest), len(sample))
+    said, least, times = np.full(shape, -1), np.full(shape, data.labels), np.zeros(shape, int)
+    np.maximum.at(said, cell, reply)  # not the last row's
+    np.minimum.at(least, cell, reply)
+    np.add.at(times, cell, 1)
     chance = 1 - ((np.bincount(reply) / max(len(reply), 1)) ** 2).sum()
-    shared = (said >= 0)[:, None] & (said >= 0)
-    disagreements = (shared & (said[:, None] != said)).sum(axis=2)
-    twins = disagreements + IMAGINED_DISAGREEMENTS <= TWINS * chance * shared.sum(axis=2)
-    return busiest[np.argwhere(np.triu(twins, 1))]
+    both = (said >= 0)[:, None] & (said >= 0)
+    shared, disagreements = both.sum(axis=2), (both & (said[:, None] != said)).sum(axis=2)
+    np.fill_diagonal(shared, (times > 1).sum(axis=1))
+    np.fill_diagonal(disagreements, (least < said).sum(axis=1))
+    twins = disagreements + IMAGINED_DISAGREEMENTS <= TWINS * chance * shared
+    return busiest[np.argwhere(np.triu(twins))]
 
 
 def join(declared: Ints, twins: Ints) -> Ints:

@@ -1,16 +1,17 @@
 """The fitted model as requests use it: one answer, and one task, at a time."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats
+from crowdroute.core.arrays import Floats, Ints, logit
 from crowdroute.core.channels import Channels
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import groups
 from crowdroute.core.learning.parameters import Parameters
 from crowdroute.core.learning.pool import PROOF, ROWS, VOICES
-from crowdroute.core.learning.views import BEST_RATE, INSIDE, OUTSIDE, UNPROVEN, proof
+from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, OUTSIDE, UNPROVEN, WORKER_WEIGHT, proof
 from crowdroute.core.model import Reply
 
 Z = 1.96
@@ -24,20 +25,41 @@ class LearnedModel:
         fitted = Parameters.from_bytes(parameters, declared.quality) if parameters else Parameters.blank(declared)
         coin, confusion = fitted.views
         self.accuracy, self.checked = confusion.overall.accuracy, fitted.checked
-        self.newcomer_accuracy = confusion.newcomer
-        self._pool = fitted.pool
-        self._group = groups.join(declared.group, fitted.twins)
-        self._echo = groups.echo(self._group, self.accuracy)
+        self.newcomer_accuracy, self.former_accuracy = confusion.newcomer, fitted.former
+        self.known_from = self.checked + DECLARED_WEIGHT * ~np.isnan(declared.quality)  # in checked answers
+        self._declared, self._pool, self._errors = declared, fitted.pool, confusion.pattern
+        self.group = groups.join(declared.group, fitted.twins)
+        self.echo = groups.echo(self.group, self.accuracy)
         self._proof = proof(fitted.gold.with_prior(declared.quality, UNPROVEN), self.accuracy)
         self._beats_chance = coin.beats_chance | confusion.beats_chance
         self._rates = np.stack([coin.rates.T, confusion.rates.T], axis=1)  # worker × view × slot
         self._patterns = np.stack([coin.pattern.T, confusion.pattern.T], axis=1)  # reply × view × label
         self._blank = np.zeros((ROWS, declared.labels))
+        self._pooled = self._pool.shares @ self._rates  # worker × slot
+        self.channels = self._channels(self._pooled)
 
-        rates = self._pool.shares @ self._rates
-        yes = np.where(declared.sets, rates[:, INSIDE, None], 1 - rates[:, OUTSIDE, None])
-        rates = np.where(declared.yes_no[:, None], yes, rates[:, :OUTSIDE])
-        self.channels = Channels(rates, declared.yes_no, confusion.pattern)
+    def hoped(self, optimism: float) -> Channels:
+        """As if each worker were so many standard deviations better than their estimate."""
+        accuracy = self.accuracy
+        deviation = np.sqrt(accuracy * (1 - accuracy) / (self.known_from + WORKER_WEIGHT))
+        return self._channels(np.minimum(self._pooled + optimism * deviation[:, None], BEST_RATE))
+
+    @cached_property
+    def discounted(self) -> Channels:
+        return self._channels(1 / (1 + np.exp(-self._pool.discounted(logit(self._pooled), self._proof[:, None]))))
+
+    @cached_property
+    def strengths(self) -> Floats:
+        rarest_error = self._patterns[self._patterns > 0].min()
+        strengths: Floats = np.abs(logit(self._rates)).max(axis=(1, 2)) - ~self._declared.yes_no * np.log(rarest_error)
+        return strengths
+
+    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
+        evidence = evidence.copy()
+        evidence[:PROOF, label] += self.strengths[workers].sum()
+        evidence[PROOF, label] = self._proof[workers].max(initial=evidence[PROOF, label])
+        evidence[VOICES, label] += len(workers)
+        return evidence
 
     def interval(self, worker: int) -> tuple[float, float]:
         """A 95% score interval (Wilson, 1927) for the worker's accuracy. It cannot allow for errors that all share."""
@@ -48,11 +70,11 @@ class LearnedModel:
 
     def errs_with(self, worker: int) -> list[int]:
         """The other workers of their group, whether it was declared or found."""
-        members = np.flatnonzero(self._group == self._group[worker]).tolist() if self.is_grouped(worker) else []
+        members = np.flatnonzero(self.group == self.group[worker]).tolist() if self.is_grouped(worker) else []
         return [other for other in members if other != worker]
 
     def is_grouped(self, worker: int) -> bool:
-        return bool(self._group[worker] != UNGROUPED)
+        return bool(self.group[worker] != UNGROUPED)
 
     def blank(self) -> Floats:
         return self._blank
@@ -61,8 +83,8 @@ class LearnedModel:
         evidence, worker = evidence.copy(), reply.worker
         backed = reply.value if reply.asked is None else reply.asked == reply.value
         evidence[PROOF, backed] = np.maximum(evidence[PROOF, backed], self._proof[worker])
-        group = self._group[worker]
-        alike = [other for other in earlier if UNGROUPED != group == self._group[other.worker] and reply.echoes(other)]
+        group = self.group[worker]
+        alike = [other for other in earlier if UNGROUPED != group == self.group[other.worker] and reply.echoes(other)]
         if alike:
             evidence[:PROOF] += self._chorus([*alike, reply]) - self._chorus(alike)
         else:
@@ -73,6 +95,11 @@ class LearnedModel:
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         """For one task, or for many. Where there is no prior, or a row of NaN, a task takes the model's."""
         return self._pool.belief(evidence, prior) if evidence.ndim == 2 else self._pool.beliefs(evidence, prior)
+
+    def _channels(self, rates: Floats) -> Channels:
+        sets, yes_no = self._declared.sets, self._declared.yes_no
+        yes = np.where(sets, rates[:, INSIDE, None], 1 - rates[:, OUTSIDE, None])
+        return Channels(np.where(yes_no[:, None], yes, rates[:, :OUTSIDE]), yes_no, self._errors)
 
     def _likelihood(self, reply: Reply) -> Floats:
         """P(reply | label), view × label: what `batches` computes for many answers at once."""
@@ -91,5 +118,5 @@ class LearnedModel:
         """One reply from several of a group. The strongest counts in full, so that their order cannot matter."""
         scores = np.log(np.stack([self._likelihood(reply) for reply in replies], axis=-1))
         against = np.sort(scores - scores.max(axis=1, keepdims=True))
-        together: Floats = against @ self._echo[replies[0].worker] ** np.arange(len(replies))
+        together: Floats = against @ self.echo[replies[0].worker] ** np.arange(len(replies))
         return together

@@ -19,6 +19,7 @@ class Parameters(NamedTuple):
     gold: Record  # of each worker, on known labels
     checked: Floats  # for each worker: how many golden answers would have told as much about their accuracy
     twins: Ints
+    former: Floats  # for each worker who has got worse, their accuracy until then. NaN for the others
 
     @classmethod
     def blank(cls, declared: Declarations) -> "Parameters":
@@ -26,22 +27,27 @@ class Parameters(NamedTuple):
         labels, workers = declared.labels, len(declared.quality)
         slots = Record(*np.zeros((2, labels + 2, workers)))
         return cls(
-            [View(coin, slots, even_errors(labels), declared.quality) for coin in (True, False)],
+            [View(coin, slots, even_errors(labels), declared.quality, np.ones(workers)) for coin in (True, False)],
             Pool(np.zeros((2, labels)), np.full(2, 0.5), knee(FIRST_CORRELATION, 0)),
             Record(*np.zeros((2, workers))),
             np.zeros(workers),
             np.zeros((0, 2), int),
+            np.full(workers, np.nan),
         )
 
     def to_bytes(self) -> bytes:
+        """Leaves out the earlier halves of the workers whom `drift` split, which follow the real ones."""
+        real = len(self.former)
         buffer = io.BytesIO()
         np.savez(
             buffer,
-            slots=np.array([view.slots for view in self.views], np.float32),
+            slots=np.array([view.slots for view in self.views], np.float32)[..., :real],
+            heeds=[view.heed[:real] for view in self.views],
             patterns=[view.pattern for view in self.views],
-            gold=self.gold,
-            checked=self.checked,
-            twins=self.twins,
+            gold=np.array(self.gold)[:, :real],
+            checked=self.checked[:real],
+            twins=self.twins[(self.twins < real).all(axis=1)],
+            former=self.former,
             **vars(self.pool),
         )
         return buffer.getvalue()
@@ -51,17 +57,18 @@ class Parameters(NamedTuple):
         """For the workers who have these declared qualities now. Those who joined since the fit have empty records."""
         saved = np.load(io.BytesIO(stored))
 
-        def for_all(name: str) -> Floats:
+        def for_all(name: str, newcomers: float = 0) -> Floats:
             fitted = saved[name]
-            extended = np.zeros((*fitted.shape[:-1], len(quality)))
+            extended = np.full((*fitted.shape[:-1], len(quality)), newcomers, float)
             extended[..., : fitted.shape[-1]] = fitted
             return extended
 
-        stored_views = zip((True, False), for_all("slots"), saved["patterns"], strict=True)
+        stored_views = zip((True, False), for_all("slots"), saved["patterns"], for_all("heeds", 1), strict=True)
         return cls(
-            [View(coin, Record(*slots), pattern, quality) for coin, slots, pattern in stored_views],
+            [View(coin, Record(*slots), pattern, quality, heed) for coin, slots, pattern, heed in stored_views],
             Pool(saved["log_prior"], saved["shares"], float(saved["knee"]), float(saved["sharpness"])),
             Record(*for_all("gold")),
             for_all("checked"),
             saved["twins"],
+            for_all("former", np.nan),
         )

@@ -55,6 +55,11 @@ class Pool:
         beliefs /= (top + rest)[:, None]
         return beliefs
 
+    def discounted(self, log_odds: Floats, sure: Floats) -> Floats:
+        excess = np.maximum(log_odds - sure, 0)
+        lowered: Floats = log_odds - excess + self.knee * np.log1p(excess / self.knee)
+        return lowered
+
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         """The same for one task. Requests wait for this, and Python's floats are far quicker than arrays of one."""
         if prior is not None and math.isnan(prior.item(0)):

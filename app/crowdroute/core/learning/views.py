@@ -21,9 +21,10 @@ OUTSIDE, INSIDE = -2, -1
 FIRST_ACCURACY = 0.75  # of a crowd that we know nothing about
 UNPROVEN = 0.5  # the accuracy that counts as proven without gold or a declaration
 CROWD_WEIGHT = 20  # holds the crowd's accuracy to that
-WORKER_WEIGHT = 6  # holds a worker to the crowd's accuracy, and each of their rates to their own accuracy
+WORKER_WEIGHT = 8  # holds a worker to the crowd's accuracy, and each of their rates to their own accuracy
 DECLARED_WEIGHT = 30  # holds a worker to their declared quality
 BEST_RATE = 0.995  # no single answer may be beyond appeal
+LEEWAY = 1.3  # a worker's replies may vary this many times less than the truth. Less distrusts experts on skewed labels
 
 
 class Record(NamedTuple):
@@ -58,6 +59,7 @@ class View:
     slots: Record  # slot × worker
     pattern: Floats  # label × label: P(names the second | the first is true, and the answer is wrong)
     quality: Floats  # as declared for each worker, or NaN
+    heed: Floats  # for each worker: see `heed`
 
     @cached_property
     def newcomer(self) -> float:
@@ -72,11 +74,19 @@ class View:
         return Record(self.slots.right.sum(axis=0), self.slots.seen.sum(axis=0)).with_prior(self.quality, self.newcomer)
 
     @cached_property
+    def skill(self) -> Floats:
+        """For each worker: their accuracy, as far as it is not a habit that happens to be right."""
+        return self.heeded(self.overall.accuracy, self.heed)
+
+    def heeded(self, accuracy: Floats, heed: Floats) -> Floats:
+        return accuracy - (1 - heed) * (accuracy - 1 / len(self.pattern))
+
+    @cached_property
     def rates(self) -> Floats:
         """slot × worker: the chance of a right answer."""
-        rates = self.slots.rate(self.overall.accuracy)
+        rates = self.slots.rate(self.skill)
         if self.coin:
-            rates[:OUTSIDE] = self.overall.accuracy
+            rates[:OUTSIDE] = self.skill
         return rates
 
     @cached_property
@@ -95,6 +105,21 @@ class View:
     def beats_chance(self) -> Flags:
         """For each worker, at naming labels. Such a worker's answer never favours another label over the one named."""
         return np.asarray(self.rates[:OUTSIDE].sum(axis=0) > 1)
+
+
+def variety(counts: Floats) -> Floats:
+    """For counts of label × worker: the chance that two of a worker's differ, with one more spread over all labels."""
+    shares = (counts + 1 / len(counts)) / (counts.sum(axis=0) + 1)
+    impurity: Floats = 1 - (shares**2).sum(axis=0)
+    return impurity
+
+
+def heed(of_replies: Floats, of_truths: Floats) -> Floats:
+    """How far each worker's replies can be following the truth, given the variety of both.
+
+    Workers who always give one label agree with each other perfectly, and by agreement alone would be rated the best.
+    """
+    return np.minimum(LEEWAY * of_replies / of_truths, 1)
 
 
 def proof(gold: Record, accuracy: Floats) -> Floats:

@@ -1,0 +1,138 @@
+"""Pull: choosing the task for a worker, or declining them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdroute.core import overlap, routing
+from crowdroute.core.arrays import Floats
+from crowdroute.core.model import freshness
+from crowdroute.db.records import Task
+from crowdroute.schemas.assignments import Leased
+from crowdroute.services import assignments, beliefs, capacity, gold, leases, offers
+from crowdroute.services.no_work import no_work, out_of_money
+from crowdroute.services.project import Project
+from crowdroute.services.replies import Replies
+from crowdroute.services.settling import put_on_offer, settle
+from crowdroute.services.setup import Worker
+
+OUTCLASSED = 0.8  # of the better arrivals' merit. More saves answers, and turns away workers who are nearly as good
+TRIES = 3  # started tasks that are weighed and passed over, before only fresh ones are
+
+
+class _Option(NamedTuple):
+    task: Task
+    belief: Floats
+    gain: float
+
+
+def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> Leased:
+    ledger = project.ledger
+    named = None if candidates is None else offers.open_candidates(project, worker, candidates)
+    if worker.suspended:
+        return no_work("suspended")
+    if worker.paused or project.setup.settings.paused:
+        return no_work("paused")
+    if not ledger.open or named == []:
+        return no_work("finished")
+    if worker.cost > ledger.remaining:
+        return out_of_money(project, worker.cost)
+    room, cap = capacity.room(project, worker)
+    if room <= 0:
+        return no_work(cap)
+    limit = int(min(limit, room, ledger.remaining / worker.cost if worker.cost else limit))
+    found = offers.search(project, worker, limit) if named is None else offers.available(worker, named)
+    if not found:
+        return no_work(offers.why_none(project, worker, named))
+    if not (accepted := _accept(project, worker, _rank(project, worker, found), limit)):
+        return no_work("not_worth_price")
+
+    granted, chosen = [], []
+    for task, belief, gain in accepted:
+        if golden := gold.slip_in(project, worker, candidates):
+            granted.append(gold.grant(project, golden, worker))
+        else:
+            why = {"mode": "pull", "confidence": float(belief.max()), "gain": gain, "considered": len(found)}
+            why |= {"priority": task.priority, "started": bool(task.started)}
+            granted.append(leases.grant(project, task, worker, why))
+        chosen.append(golden or task)
+    settle(project, chosen, "lease")
+    return Leased(assignments=assignments.views(project, granted, chosen))
+
+
+def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Option]:
+    """Best first: urgent tasks, then started ones, then by gain.
+
+    Gain alone would always favour a fresh task, so that none would finish, and no worker be checked, until the end.
+    """
+    setup, number = project.setup, np.array([worker.number])
+    stack = np.array([beliefs.belief_of(setup, task) for task in found])
+    gains = setup.model.channels.gains(stack, number)[:, 0]
+    first = np.array([task.started for task in found], dtype=bool)
+    if worker.principal_set:
+        first &= routing.bearing(stack, setup.mask(worker.principal_set)) >= routing.RELEVANT
+    if setup.model.is_grouped(worker.number):
+        replies = Replies(project, found)
+        news = np.hstack([freshness(setup.model, number, replies.heard(task)) for task in found])
+        gains, first = gains * news, first & (news == 1)
+    last = gold.giveaways(project, worker, found)
+    options = zip(map(_Option, found, stack, gains.tolist()), first.tolist(), strict=True)
+    keys = [
+        (-option.task.priority, option.task.number in last, not ahead, -option.gain, option.task.place, option)
+        for option, ahead in options
+    ]
+    return [key[-1] for key in sorted(keys, key=lambda key: key[:-1])]
+
+
+def _accept(project: Project, worker: Worker, ranked: list[_Option], limit: int) -> list[_Option]:
+    """The first of them on which the worker's answer is worth its price."""
+    accepted: list[_Option] = []
+    tries = {True: TRIES, False: 1}  # by whether a task is started: fresh ones are much alike
+    outclassed = False
+    for option in ranked:
+        task = option.task
+        if len(accepted) == limit:
+            break
+        if not tries[started := bool(task.started)]:
+            continue
+        replies = Replies(project, [task])
+        if not _prevents_loss(project, worker, option, replies):
+            tries[started] -= 1
+            project.wait_for_better(task)
+            put_on_offer(project, task)  # at the back, so that the next search meets other tasks
+            project.tx.save([task])
+        elif _is_outclassed(project, worker, option, replies):
+            tries[started] -= 1
+            outclassed = True
+        else:
+            accepted.append(option)
+    if accepted or outclassed:
+        project.arrivals.note(worker.number, project.now, declined=not accepted)
+    return accepted
+
+
+def _prevents_loss(project: Project, worker: Worker, option: _Option, replies: Replies) -> bool:
+    setup, task = project.setup, option.task
+    if not (stakes := setup.stakes_for(task)):
+        return True
+    others, left = setup.router.best_of(replies.unused(task)), setup.settings.max_answers - task.answers
+    return stakes.is_worth_asking(option.belief, worker.number, others, left)
+
+
+def _is_outclassed(project: Project, worker: Worker, option: _Option, replies: Replies) -> bool:
+    """Whether enough of the workers who keep turning up would give this task clearly more for the money."""
+    setup, arrivals = project.setup, project.arrivals
+    rivals, quorum = arrivals.workers, arrivals.quorum
+    if len(rivals) < quorum or setup.router.spread == 1:
+        return False
+    rivals = rivals[setup.router.could_beat(rivals, worker.number)]
+    if len(rivals) < quorum or len(rivals := rivals[(replies.unused(option.task) & setup.active)[rivals]]) < quorum:
+        return False
+    everyone, at = np.unique(np.r_[worker.number, rivals], return_inverse=True)
+    noise, news = project.noise(), freshness(setup.model, everyone, replies.heard(option.task))
+    plain, hoped = (
+        setup.router.policy(z).merits(option.belief[None], everyone, noise)[0] * news for z in (0, overlap.DOUBT)
+    )
+    own, bar = float(hoped[at[0]]), OUTCLASSED * float(np.sort(plain[at[1:]])[-quorum])
+    return own < bar and project.rng.random() >= (own / bar) ** routing.power(setup.router.spread)
