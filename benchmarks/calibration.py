@@ -23,7 +23,7 @@ GRID = {
     "em.COIN_ODDS": (1, 2.5, 5, 10, 20),
     "em.CORRELATION_COST": (0, 50, 100, 200),
     "em.MISFIT_COST": (0, 0.5, 1, 2),
-    "correlation.KNEE": (0.1, 0.125, 0.15),
+    "correlation.KNEE": (0.1, 0.12, 0.14),
 }
 AUDITS, AUDIT_SIZE = 8, 100
 BINS, SURE = 15, 0.95

@@ -4,8 +4,9 @@ from fastapi import Query
 
 from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.forecasts import Forecast, ForecastQuery
 from crowdroute.schemas.projects import NewProject, ProjectChange, ProjectView, RefitView
-from crowdroute.services import projects
+from crowdroute.services import forecasts, projects
 
 admin_routes = router(AdminRoute, "Projects", "/v1/projects")
 routes = router(StaffRoute, "Projects")
@@ -31,6 +32,12 @@ async def change_project(call: Call, fields: ProjectChange) -> ProjectView:
     """Change settings. It returns once every task has been re-evaluated under them."""
     await call.write_and_sweep(lambda project: projects.change(project, fields))
     return await call.read(projects.read)
+
+
+@routes.get("/forecast")
+async def read_forecast(call: Call, query: Annotated[ForecastQuery, Query()]) -> Forecast:
+    """What finishing will cost, at the project's target and at others."""
+    return await call.read(lambda project: forecasts.read(project, query.target))
 
 
 @routes.post("/refit")

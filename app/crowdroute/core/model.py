@@ -50,8 +50,8 @@ class Model(Protocol):
     def hoped(self, optimism: float) -> Channels:
         """The channels, with the benefit of whatever doubt there is about them."""
 
-    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
-        """Evidence at least as good for the label as any that these workers' answers could lead to."""
+    def at_best(self, evidence: Floats, label: int, worker: int, answers: int) -> Floats:
+        """Evidence at least as good for the label as so many answers like this worker's could make it."""
 
     def is_grouped(self, worker: int) -> bool:
         """Whether `absorb` needs the task's earlier answers to weigh this worker's."""
@@ -85,9 +85,9 @@ class DeclaredModel:
     def hoped(self, optimism: float) -> Channels:
         return self.channels
 
-    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
+    def at_best(self, evidence: Floats, label: int, worker: int, answers: int) -> Floats:
         evidence = evidence.copy()
-        evidence[label] += self.strengths[workers].sum()
+        evidence[label] += answers * self.strengths[worker]
         return evidence
 
     def is_grouped(self, worker: int) -> bool:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.model import Model
 from crowdroute.core.routing import SETTLED, TIE, bearing, leaders
 
@@ -28,22 +28,15 @@ def past(confidence: float, target: float) -> bool:
     return confidence > bar(target)
 
 
-def strongest(model: Model, workers: Ints, repeatable: Flags, answers: int) -> Ints:
-    """The authors of the strongest run of so many answers that these workers could give."""
-    order = workers[leaders(model.strengths[workers], answers)]
-    if (again := repeatable[order]).any():
-        first = int(again.argmax())
-        return np.append(order[:first], np.full(answers - first, order[first]))
-    return order
-
-
-def out_of_reach(model: Model, evidence: Floats, prior: Floats | None, workers: Ints, target: float) -> bool:
-    """Whether these workers' answers could neither take a task past its target nor change its label."""
+def out_of_reach(
+    model: Model, evidence: Floats, prior: Floats | None, worker: int, answers: int, target: float
+) -> bool:
+    """Whether so many answers like this worker's could neither take a task past its target nor change its label."""
     leader, rival = leaders(model.belief(evidence, prior), 2).tolist()
-    against = model.belief(model.at_best(evidence, rival, workers), prior)
+    against = model.belief(model.at_best(evidence, rival, worker, answers), prior)
     if against[rival] >= against[leader] * (1 - TIE):
         return False
-    return not past(model.belief(model.at_best(evidence, leader, workers), prior)[leader], target)
+    return not past(model.belief(model.at_best(evidence, leader, worker, answers), prior)[leader], target)
 
 
 def deadlocked(belief: Floats, sets: Flags, target: float) -> bool:

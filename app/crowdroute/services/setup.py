@@ -206,11 +206,11 @@ class Setup:
             self._namers[queue] = int((self.members(queue) & ~self.declared.yes_no & ~self.suspended).sum())
         return self._namers[queue]
 
-    def least_strength(self, queue: str, used: int, answers: int) -> float:
-        """The log-odds that so many more answers could give, even if the strongest workers have been used."""
+    def least_strength(self, queue: str, used: int) -> float:
+        """That of the queue's strongest worker, even if so many stronger ones have been used."""
         if queue not in self._strengths:
             self._strengths[queue] = np.sort(self.model.strengths[self.members(queue) & ~self.suspended])[::-1].tolist()
-        return sum(self._strengths[queue][used : used + answers])
+        return sum(self._strengths[queue][used : used + 1])
 
 
 def _flags(size: int, raised: Iterable[int]) -> Flags:

@@ -1,9 +1,8 @@
 """The stopping rules: whether a task goes on, is done, or goes to review, and why."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
-
-import numpy as np
 
 from crowdroute.core import overlap, stopping
 from crowdroute.core.arrays import Flags
@@ -91,15 +90,16 @@ class Verdicts:
         return True
 
     def _is_out_of_reach(self, task: Task) -> bool:
+        """Even if each slot under the cap went to the like of the strongest worker left, since more may join."""
         setup, settings = self._setup, self._setup.settings
         if setup.router.stakes or task.unchecked is not None or task.answers < settings.min_answers:
             return False
         left, odds = settings.max_answers - task.answers, (task.confidence or 0) / (1 - (task.confidence or 0) + 1e-300)
-        if setup.least_strength(task.queue, task.replies, left) > ROOM * np.log(odds * (len(setup.labels) - 1) + 1):
+        if left * setup.least_strength(task.queue, task.replies) > ROOM * math.log1p(odds * (len(setup.labels) - 1)):
             return False
-        run = stopping.strongest(setup.model, np.flatnonzero(self._replies.unused(task)), setup.repeatable, left)
+        strongest = int((setup.model.strengths * self._replies.unused(task)).argmax())
         evidence, prior = beliefs.evidence_of(setup, task), beliefs.prior_of(task)
-        return stopping.out_of_reach(setup.model, evidence, prior, run, settings.target_confidence)
+        return stopping.out_of_reach(setup.model, evidence, prior, strongest, left, settings.target_confidence)
 
     @cached_property
     def _present(self) -> Flags:

@@ -12,7 +12,7 @@ FIRST_CORRELATION = 0.07  # about that of real crowds; more makes a young projec
 CORRELATION_WEIGHT = 100  # holds it to that; in units of error variance, so about 800 checked answers
 LEAST_CORRELATION = 0.02  # less saves answers on independent crowds, and trusts real ones that only look so
 HABIT = 0.6  # the correlation of a crowd that answers wholly by habit, whose errors `heed` has already explained away
-KNEE = 0.125  # log-odds flatten beyond KNEE / correlation; more closes more tasks, and more of them wrongly
+KNEE = 0.12  # log-odds flatten beyond KNEE / correlation; more closes more tasks, and more of them wrongly
 
 
 def knee(correlation: float, checked_answers: float) -> float:

@@ -13,7 +13,7 @@ from crowdroute.core.learning.views import OUTSIDE, Record, View, heed, variety
 
 ROUNDS = 6  # few on purpose: more sharpen the estimates, but let the commonest label swallow the others
 PATTERN_WEIGHT = 3  # imagined errors for each pair of labels, which hold the pattern to an even spread
-CLASS_WEIGHT = 80  # imagined tasks of each label, which hold the class prior to uniform
+CLASS_WEIGHT = 120  # imagined tasks of each label, which hold the class prior to uniform
 
 COIN_ODDS = 5.0  # when the views fit alike. More gains where one label dominates, and loses where workers lean to one
 MISFIT_COST = 1.0  # weighs the views by their likelihood for one task

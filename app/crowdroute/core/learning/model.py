@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, Ints, logit
+from crowdroute.core.arrays import Floats, logit
 from crowdroute.core.channels import Channels
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import groups
@@ -54,11 +54,11 @@ class LearnedModel:
         strengths: Floats = np.abs(logit(self._rates)).max(axis=(1, 2)) - ~self._declared.yes_no * np.log(rarest_error)
         return strengths
 
-    def at_best(self, evidence: Floats, label: int, workers: Ints) -> Floats:
+    def at_best(self, evidence: Floats, label: int, worker: int, answers: int) -> Floats:
         evidence = evidence.copy()
-        evidence[:PROOF, label] += self.strengths[workers].sum()
-        evidence[PROOF, label] = self._proof[workers].max(initial=evidence[PROOF, label])
-        evidence[VOICES, label] += len(workers)
+        evidence[:PROOF, label] += answers * self.strengths[worker]
+        evidence[PROOF, label] = max(evidence[PROOF, label], self._proof.max())
+        evidence[VOICES, label] += answers
         return evidence
 
     def interval(self, worker: int) -> tuple[float, float]:

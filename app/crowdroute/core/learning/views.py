@@ -24,7 +24,7 @@ CROWD_WEIGHT = 20  # holds the crowd's accuracy to that
 WORKER_WEIGHT = 8  # holds a worker to the crowd's accuracy, and each of their rates to their own accuracy
 DECLARED_WEIGHT = 30  # holds a worker to their declared quality
 BEST_RATE = 0.995  # no single answer may be beyond appeal
-LEEWAY = 1.3  # a worker's replies may vary this many times less than the truth. Less distrusts experts on skewed labels
+LEEWAY = 1.7  # a worker's replies may vary this many times less than the truth. Less distrusts experts on skewed labels
 
 
 class Record(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdroute.core.arrays import Floats, Ints
-from crowdroute.core.dataset import NAMED, Dataset
+from crowdroute.core.dataset import NAMED, UNKNOWN, Dataset
 from crowdroute.core.methods import em
 from crowdroute.core.methods.base import Estimate
 from crowdroute.core.methods.sparse import Incidence
@@ -37,6 +37,8 @@ class Columns:
         self._question, self._reply = question - 1, keys % data.labels
         self._yes_no = np.flatnonzero(self._question != NAMED)
         self._hit = votes.quality[worker]
+        # Left to learn from answers that nothing checks, EM drifts until it overrules them.
+        self.checked = (np.bincount(answers.task, minlength=data.tasks) > 1) | (data.known != UNKNOWN)
         self._miss = (1 - self._hit) / np.where(self._question == NAMED, data.labels - 1, 1)
 
     def expected(self, label: int) -> Floats:
@@ -66,7 +68,7 @@ def e_step(data: Dataset, columns: Columns, parameters: Parameters) -> Floats:
 
 
 def m_step(data: Dataset, columns: Columns, beliefs: Floats) -> Parameters:
-    beliefs = exact(beliefs)
+    beliefs = exact(beliefs if columns.checked.all() else beliefs * columns.checked)
 
     def rates(label: int) -> Floats:
         counts = columns.by_column @ beliefs[label]
@@ -74,7 +76,7 @@ def m_step(data: Dataset, columns: Columns, beliefs: Floats) -> Parameters:
         smoothed: Floats = (counts + ROW_SMOOTHING * columns.expected(label)) / (in_row + ROW_SMOOTHING)
         return smoothed
 
-    return Parameters((beliefs.sum(axis=1) + 1) / (data.tasks + data.labels), map(rates, range(data.labels)))
+    return Parameters((beliefs.sum(axis=1) + 1) / (columns.checked.sum() + data.labels), map(rates, range(data.labels)))
 
 
 def _distinct(keys: Ints, bound: int) -> tuple[Ints, Ints]:
