@@ -18,7 +18,7 @@ ANYONE = -1  # in `Rehearsal.habits`: the policy had its pick of the crowd
 Z = 1.645  # for a 90% range
 # The error of a learned forecast in its logarithm, as replays of real crowds show it: what always remains, and what
 # more there is at first. That part has halved in variance after so many checked answers.
-LASTING_ERROR, EARLY_ERROR, SETTLING = 0.2, 0.45, 100
+LASTING_ERROR, EARLY_ERROR, SETTLING = 0.3, 0.3, 100
 LAST_STEPS = 3  # a task is seldom out of reach sooner, and asking is slow
 
 

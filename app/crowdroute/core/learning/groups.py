@@ -5,7 +5,7 @@ Twins may be copies of one model, or experts. Only known labels can tell which.
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, Ints
+from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.dataset import NAMED, UNGROUPED, UNKNOWN, Dataset
 from crowdroute.core.learning.views import Record
 from crowdroute.core.model import GROUP_ECHO
@@ -13,6 +13,8 @@ from crowdroute.core.model import GROUP_ECHO
 ECHO_POWER = 10  # a twin's repeat counts 0.95 at an accuracy of 0.995, and 0.1 at 0.8. More suits copies, less experts
 TWINS = 0.08  # twins disagree at most this much as often as chance; more would join good independent workers
 IMAGINED_DISAGREEMENTS = 1  # more finds copies later; fewer lets a short run of luck make twins
+CLOSE_PAIR = 0.6  # two good independent workers may disagree this much as often as the crowd's usual pair
+LUCK = 0.5  # the most pairs that are expected to pass for twins by luck, at that rate
 EXPERT_ERROR = 0.03  # on known labels; a worker who errs less is nobody's twin
 IMAGINED_ERRORS = 0.75  # so that it takes 25 known labels without an error to show that
 CANDIDATES, SAMPLE = 32, 5000  # twins are sought among so many of the busiest workers, on at most so many tasks
@@ -48,8 +50,16 @@ def find_twins(data: Dataset, gold: Record) -> Ints:
     shared, disagreements = both.sum(axis=2), (both & (said[:, None] != said)).sum(axis=2)
     np.fill_diagonal(shared, (times > 1).sum(axis=1))
     np.fill_diagonal(disagreements, (least < said).sum(axis=1))
-    twins = disagreements + IMAGINED_DISAGREEMENTS <= TWINS * chance * shared
-    return busiest[np.argwhere(np.triu(twins))]
+    alike = disagreements + IMAGINED_DISAGREEMENTS <= TWINS * chance * shared
+    return busiest[np.argwhere(np.triu(alike & _beyond_luck(disagreements, shared, ~alike, chance)))]
+
+
+def _beyond_luck(disagreements: Ints, shared: Ints, ordinary: Flags, chance: float) -> Flags:
+    """Among many good workers, some pairs agree for a long run by luck. This is a Chernoff bound over all the pairs."""
+    usual = (disagreements[ordinary].sum() + chance) / (shared[ordinary].sum() + 1)
+    expected = CLOSE_PAIR * usual * shared + 1e-9
+    surprise = expected - disagreements * (1 + np.log(expected / np.maximum(disagreements, 1)))
+    return np.asarray((disagreements < expected) & (surprise > np.log((shared > 0).sum().clip(1) / LUCK)))
 
 
 def join(declared: Ints, twins: Ints) -> Ints:
