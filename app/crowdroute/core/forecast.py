@@ -71,8 +71,8 @@ class Rehearsal:
 
     def _goes_on(self, case: Case, evidence: Floats, belief: Floats, able: Flags, answers: int, target: float) -> bool:
         router, left = self.router, self.max_answers - answers
-        if router.stakes:
-            return router.stakes.opener(belief, router.best_of(able), left) is not None
+        if router.costs is not None:
+            return router.stakes(evidence, case.prior, belief).opener(router.best_of(able), left) is not None
         if stopping.past(belief.max(), target):
             return False
         if left > LAST_STEPS:

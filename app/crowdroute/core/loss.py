@@ -1,7 +1,8 @@
 """Deciding by what errors cost: whether more answers are worth their price."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,48 +19,53 @@ LEAST_SAVING = 1e-6  # of the dearest error. Without it, free workers would alwa
 
 @dataclass(frozen=True)
 class Stakes:
+    """Those of one task."""
+
+    belief: Floats
     channels: Channels
+    weights: Callable[[Ints], Floats]  # how much of their channel's evidence these workers would add to this task
     prices: Floats
     repeatable: Flags
     costs: Floats  # of missing each label, in the unit of the prices
 
-    def loss(self, belief: Floats) -> float:
+    @cached_property
+    def loss(self) -> float:
         """Expected, on reporting the label that makes it least."""
-        at_stake = belief * self.costs
+        at_stake = self.belief * self.costs
         return float(at_stake.sum() - at_stake.max())
 
-    def opener(self, belief: Floats, workers: Ints, answers_left: int, markup: float = 1) -> int | None:
+    def opener(self, workers: Ints, answers_left: int, markup: float = 1) -> int | None:
         """One of these workers whose answer begins a run that prevents more loss than it costs, if there is one."""
-        if len(workers) and self.loss(belief) > markup * self.prices[workers].min():
-            for plan in self._plans(belief, workers, answers_left):
-                if self._pays(belief, plan, markup):
+        if len(workers) and self.loss > markup * self.prices[workers].min():
+            for plan in self._plans(workers, answers_left):
+                if self._pays(plan, markup):
                     return plan[0]
         return None
 
-    def is_worth_asking(self, belief: Floats, first: int, workers: Ints, answers_left: int) -> bool:
+    def is_worth_asking(self, first: int, workers: Ints, answers_left: int) -> bool:
         """Whether such a run begins with `first`, if `workers` can follow."""
-        if self.loss(belief) <= self.prices[first]:
+        if self.loss <= self.prices[first]:
             return False
         others = workers if self.repeatable[first] else workers[workers != first]
-        return any(self._pays(belief, [first, *plan], 1) for plan in self._plans(belief, others, answers_left - 1))
+        return any(self._pays([first, *plan], 1) for plan in self._plans(others, answers_left - 1))
 
-    def _plans(self, belief: Floats, workers: Ints, length: int) -> Iterator[list[int]]:
+    def _plans(self, workers: Ints, length: int) -> Iterator[list[int]]:
         """Two orders to ask in: by gain for the price, and by gain alone, since only an expert may change a label."""
         length = min(length, DEPTH)
         if not (length and len(workers)):
             yield []
             return
-        [gains], prices = self.channels.gains(belief[None], workers), self.prices[workers]
+        [gains], prices = self.channels.gains(self.belief[None], workers), self.prices[workers]
         for scores in (for_the_price(gains, prices), gains)[: 1 + (prices.min() < prices.max())]:
             order = workers[leaders(scores, length)]
             yield np.repeat(order, np.where(self.repeatable[order], length, 1))[:length].tolist()
 
-    def _pays(self, belief: Floats, plan: list[int], markup: float) -> bool:
+    def _pays(self, plan: list[int], markup: float) -> bool:
         """Backward induction over the plan's replies, with the choice to stop after each."""
-        at_stake = belief * self.costs
-        at_stake[belief.argmax()] = np.inf  # the likeliest label decides what the replies will be, however cheap
+        at_stake = self.belief * self.costs
+        at_stake[self.belief.argmax()] = np.inf  # the likeliest label decides what the replies will be, however cheap
         labels = leaders(at_stake, CONTENDERS)
-        mass, costs = belief[labels] / belief[labels].sum(), self.costs[labels, None]
+        mass, costs = self.belief[labels] / self.belief[labels].sum(), self.costs[labels, None]
 
         def stopping(joint: Floats) -> Floats:
             losses = joint * costs
@@ -70,13 +76,14 @@ class Stakes:
         now = stopping(levels[0]).item()
         if not now:
             return False
-        for matrix in self.channels.matrices(np.array(plan), labels):
+        matrices = self.channels.matrices(np.array(plan), labels) ** self.weights(np.array(plan))[:, None, None]
+        for matrix in matrices / matrices.sum(axis=2, keepdims=True):
             matrix = matrix[:, matrix.any(axis=0)]
             if levels[-1].shape[1] * matrix.shape[1] > OUTCOMES:
                 break
             levels.append((levels[-1][:, :, None] * matrix[:, None]).reshape(len(labels), -1))
 
-        unit = now / self.loss(belief)  # the contenders' loss stands for the whole
+        unit = now / self.loss  # the contenders' loss stands for the whole
         best = stopping(levels.pop())
         for level, price in reversed(list(zip(levels, markup * unit * self.prices[plan], strict=False))):
             asking = best.reshape(level.shape[1], -1).sum(axis=1) + price * level.sum(axis=0)

@@ -47,6 +47,9 @@ class Model(Protocol):
     def strengths(self) -> Floats:
         """For each worker, the most log-odds by which one answer can favour a label over another."""
 
+    def weights(self, evidence: Floats, prior: Floats | None, belief: Floats, workers: Ints) -> Floats:
+        """The power to which their `discounted` channels hold, on a task that has come this far."""
+
     def hoped(self, optimism: float) -> Channels:
         """The channels, with the benefit of whatever doubt there is about them."""
 
@@ -81,6 +84,9 @@ class DeclaredModel:
         rates = np.where(declared.sets | ~yes_no[:, None], quality, 1 - quality)
         self.channels = self.discounted = Channels(rates, yes_no, even_errors(self._labels))
         self.strengths = self._log_odds + ~yes_no * np.log(self._labels - 1)
+
+    def weights(self, evidence: Floats, prior: Floats | None, belief: Floats, workers: Ints) -> Floats:
+        return np.ones(len(workers))
 
     def hoped(self, optimism: float) -> Channels:
         return self.channels

@@ -1,7 +1,7 @@
 """A project's model, policy and prices together, with what routing works out from them once and uses often."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -33,9 +33,10 @@ class Router:
             self._policies[optimism] = self.policy_kind(channels, self.prices, self.target)
         return self._policies[optimism]
 
-    @cached_property
-    def stakes(self) -> Stakes | None:
-        return None if self.costs is None else Stakes(self.model.discounted, self.prices, self.repeatable, self.costs)
+    def stakes(self, evidence: Floats, prior: Floats | None, belief: Floats) -> Stakes:
+        assert self.costs is not None
+        weights = partial(self.model.weights, evidence, prior, belief)
+        return Stakes(belief, self.model.discounted, weights, self.prices, self.repeatable, self.costs)
 
     def label_for(self, belief: Floats) -> int:
         """The one with the least expected loss."""

@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Floats
+from crowdroute.core.loss import Stakes
 from crowdroute.core.model import Model, Reply
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, packed
@@ -47,6 +48,13 @@ def belief_of(setup: Setup, task: Task) -> Floats:
     if task.belief:
         return from_bytes(task.belief)
     return from_bytes(task.prior) if task.prior else setup.blank_belief
+
+
+def stakes_of(setup: Setup, task: Task) -> Stakes | None:
+    """If the task's next answer is bought only for the loss that it prevents."""
+    if not setup.settings.error_cost or task.answers < setup.settings.min_answers or task.unchecked is not None:
+        return None
+    return setup.router.stakes(evidence_of(setup, task), prior_of(task), belief_of(setup, task))
 
 
 def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:

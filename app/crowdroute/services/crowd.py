@@ -38,7 +38,7 @@ def save(project: Project, new: list[dict[str, Any]], edits: list[dict[str, Any]
     if edited & _WEIGH_ANSWERS and not project.setup.learns:
         project.ledger.model_version += 1
         sweeps.request(project, "all")
-    elif project.setup.router.stakes and (
+    elif project.setup.settings.error_cost and (
         new or edited & {"cost", *_DECIDE_WHO_IS_LEFT}
     ):  # done tasks may be worth more
         sweeps.request(project, "all")

@@ -114,10 +114,10 @@ def _accept(project: Project, worker: Worker, ranked: list[_Option], limit: int)
 
 def _prevents_loss(project: Project, worker: Worker, option: _Option, replies: Replies) -> bool:
     setup, task = project.setup, option.task
-    if not (stakes := setup.stakes_for(task)):
+    if not (stakes := beliefs.stakes_of(setup, task)):
         return True
     others, left = setup.router.best_of(replies.unused(task)), setup.settings.max_answers - task.answers
-    return stakes.is_worth_asking(option.belief, worker.number, others, left)
+    return stakes.is_worth_asking(worker.number, others, left)
 
 
 def _is_outclassed(project: Project, worker: Worker, option: _Option, replies: Replies) -> bool:

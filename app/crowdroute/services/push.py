@@ -78,12 +78,12 @@ def _choose_if_worth(project: Project, task: Task, belief: Floats, able: Flags, 
     """If the policy's worker is not worth their price, a stronger one still may be."""
     setup = project.setup
     choice = _choose(project, task, belief, np.flatnonzero(able), heard)
-    if isinstance(choice, str) or not (stakes := setup.stakes_for(task)):
+    if isinstance(choice, str) or not (stakes := beliefs.stakes_of(setup, task)):
         return choice
     left = setup.settings.max_answers - task.answers
-    if stakes.is_worth_asking(belief, choice.worker.number, setup.router.best_of(able), left):
+    if stakes.is_worth_asking(choice.worker.number, setup.router.best_of(able), left):
         return choice
-    while (opener := stakes.opener(belief, setup.router.best_of(able), left)) is not None:
+    while (opener := stakes.opener(setup.router.best_of(able), left)) is not None:
         if not isinstance(choice := _choose(project, task, belief, np.array([opener]), heard), str):
             return _Choice(choice.worker, choice.why | {"cause": "loss"})
         able[opener] = False

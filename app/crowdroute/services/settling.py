@@ -96,7 +96,7 @@ def _wants_lease(project: Project, task: Task) -> bool:
         return False
     if promised < setup.settings.min_answers:
         return True
-    if setup.router.stakes:  # what a further answer is worth depends on those that are coming
+    if setup.settings.error_cost:  # what a further answer is worth depends on those that are coming
         return False
     leader, agreeing = int(beliefs.belief_of(setup, task).argmax()), []
     for number in holders:

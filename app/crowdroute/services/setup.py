@@ -12,11 +12,10 @@ from crowdroute.core import audit, routing
 from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import LearnedModel
-from crowdroute.core.loss import Stakes
 from crowdroute.core.model import DeclaredModel, Model, Reply
 from crowdroute.core.policies import POLICIES
 from crowdroute.core.router import Router
-from crowdroute.db.records import Ledger, Task
+from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import credentials, fits, guidelines, projects, workers
 from crowdroute.db.transaction import Row, Transaction
@@ -146,11 +145,6 @@ class Setup:
     def has_caps(self) -> bool:
         own = any(worker.max_leases or worker.max_daily_answers for worker in self.workers)
         return bool(own or self.settings.max_leases or self.settings.max_daily_answers)
-
-    def stakes_for(self, task: Task) -> Stakes | None:
-        """If the task's next answer is bought only for the loss that it prevents."""
-        owed = task.answers < self.settings.min_answers or task.unchecked is not None
-        return None if owed else self.router.stakes
 
     @cached_property
     def blank_belief(self) -> Floats:

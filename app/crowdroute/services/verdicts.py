@@ -25,7 +25,7 @@ class Verdicts:
 
     def of(self, task: Task) -> tuple[Status, ReviewReason | None]:
         """By its answers. A task that this leaves open may still be at a `dead_end`."""
-        settings, stakes = self._setup.settings, self._setup.router.stakes
+        settings = self._setup.settings
         task.unchecked = None
         if task.truth is not None:
             return ("review", "disputed_gold") if task.reason == "disputed_gold" else ("done", None)
@@ -36,6 +36,7 @@ class Verdicts:
         sure = stopping.past(task.confidence or 0, bar)
         if task.answers >= settings.max_answers:
             return ("done", None) if sure else ("review", "answer_cap")
+        stakes = beliefs.stakes_of(self._setup, task)
         if (self._is_worth_more(task, stakes) if stakes else not sure) or self._hold_for_check(task):
             return "open", None
         if sure:
@@ -65,9 +66,7 @@ class Verdicts:
             left &= self._present
         markup = stopping.SLACK if setup.learns and task.status != "open" else 1
         answers_left = setup.settings.max_answers - task.answers
-        return (
-            stakes.opener(beliefs.belief_of(setup, task), setup.router.best_of(left), answers_left, markup) is not None
-        )
+        return stakes.opener(setup.router.best_of(left), answers_left, markup) is not None
 
     def _hold_for_check(self, task: Task) -> bool:
         """Whether a task that one voice would close waits for a second, since only that can check the first."""
@@ -92,7 +91,7 @@ class Verdicts:
     def _is_out_of_reach(self, task: Task) -> bool:
         """Even if each slot under the cap went to the like of the strongest worker left, since more may join."""
         setup, settings = self._setup, self._setup.settings
-        if setup.router.stakes or task.unchecked is not None or task.answers < settings.min_answers:
+        if setup.settings.error_cost or task.unchecked is not None or task.answers < settings.min_answers:
             return False
         left, odds = settings.max_answers - task.answers, (task.confidence or 0) / (1 - (task.confidence or 0) + 1e-300)
         if left * setup.least_strength(task.queue, task.replies) > ROOM * math.log1p(odds * (len(setup.labels) - 1)):

@@ -19,7 +19,7 @@ LEAST_CHECKED = 20
 
 
 def turns(data: Dataset, coin: View, scores: Floats) -> dict[int, int]:
-    """For each such worker, the row of their last good answer that was checked. The rows must be in order of time.
+    """For each such worker, clearest first, the row of their last good check. The rows must be in order of time.
 
     `scores` is the coin view's log-posterior, task × label. The test is a generalised likelihood ratio.
     """
@@ -29,7 +29,7 @@ def turns(data: Dataset, coin: View, scores: Floats) -> dict[int, int]:
     rows = rows[np.argsort(worker[rows], kind="stable")]
     right, wrong = _likelihoods(data, rows, coin, scores)
     counts = np.bincount(worker[rows], minlength=data.workers)
-    ends, found = counts.cumsum(), {}
+    ends, found = counts.cumsum(), []
     for number in np.flatnonzero(counts >= LEAST_CHECKED).tolist():
         own = slice(ends[number] - counts[number], ends[number])
         before = np.log(np.outer(ACCURACIES, right[own]) + np.outer(1 - ACCURACIES, wrong[own])).cumsum(axis=1)
@@ -37,8 +37,8 @@ def turns(data: Dataset, coin: View, scores: Floats) -> dict[int, int]:
         fall = ACCURACIES[before.argmax(axis=0)] - ACCURACIES[after.argmax(axis=0)]
         gain = (before.max(axis=0) + after.max(axis=0) - before[:, -1].max()) * (fall >= LEAST_FALL)
         if gain.max() > THRESHOLD:
-            found[number] = int(rows[own][gain.argmax()])
-    return found
+            found.append((-gain.max(), number, int(rows[own][gain.argmax()])))
+    return {number: row for _, number, row in sorted(found)}
 
 
 def split(data: Dataset, found: dict[int, int]) -> Dataset:

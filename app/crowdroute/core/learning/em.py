@@ -9,7 +9,7 @@ from crowdroute.core.arrays import Floats, softmax
 from crowdroute.core.dataset import UNKNOWN, Declarations
 from crowdroute.core.learning.batches import Batch
 from crowdroute.core.learning.pool import TINY, normalised
-from crowdroute.core.learning.views import OUTSIDE, Record, View, heed, variety
+from crowdroute.core.learning.views import OUTSIDE, Record, Said, View, heed, variety
 
 ROUNDS = 6  # few on purpose: more sharpen the estimates, but let the commonest label swallow the others
 PATTERN_WEIGHT = 3  # imagined errors for each pair of labels, which hold the pattern to an even spread
@@ -30,20 +30,24 @@ class Estimate(NamedTuple):
 
 def estimate(batches: list[Batch], declared: Declarations, *, coin: bool, log_prior: Floats | None = None) -> Estimate:
     """Starts from the workers' priors alone. The class prior is learned, unless it is given."""
-    posteriors = [np.zeros((declared.labels, len(batch.known))) for batch in batches]
-    m_step, of_replies = partial(_m_step, batches, declared, coin, log_prior), _variety_of_replies(batches, declared)
-    found = m_step(np.ones_like(of_replies), posteriors)
+    said = _said(batches, declared)
+    m_step = partial(_m_step, batches, declared, coin, log_prior, said)
+    found = m_step([np.zeros((declared.labels, len(batch.known))) for batch in batches], np.ones(len(declared.quality)))
+    of_replies = variety(said.checked[:OUTSIDE])
     for _ in range(ROUNDS):
-        found = m_step(of_replies, [_e_step(batch, found) for batch in batches])
+        found = m_step([_e_step(batch, found) for batch in batches], of_replies)
     return found
 
 
-def _variety_of_replies(batches: list[Batch], declared: Declarations) -> Floats:
-    said = np.zeros((declared.labels, len(declared.quality)))
+def _said(batches: list[Batch], declared: Declarations) -> Said:
+    said = Said(*np.zeros((2, declared.labels + 2, len(declared.quality))))
     for batch in batches:
-        task, worker, reply, _ = batch.named.answers
-        np.add.at(said.reshape(-1), reply * said.shape[1] + worker, 1.0 * batch.checked[task])
-    return variety(said)
+        for part in batch.parts:
+            task, worker, reply, _ = part.answers
+            cell = (reply + declared.labels * (part is batch.asked)) * len(declared.quality) + worker
+            np.add.at(said.all.reshape(-1), cell, 1.0)
+            np.add.at(said.checked.reshape(-1), cell, 1.0 * batch.checked[task])
+    return said
 
 
 def _e_step(batch: Batch, found: Estimate) -> Floats:
@@ -61,8 +65,9 @@ def _m_step(
     declared: Declarations,
     coin: bool,
     log_prior: Floats | None,
-    of_replies: Floats,
+    said: Said,
     posteriors: list[Floats],
+    of_replies: Floats,
 ) -> Estimate:
     labels = declared.labels
     slots = Record(*np.zeros((2, labels + 2, len(declared.quality))))
@@ -71,6 +76,7 @@ def _m_step(
         classes += posterior.sum(axis=1)
         for part in batch.parts:
             part.count(posterior, slots, errors)
+    slots.right[:] *= said.unflattered(slots.right)
     np.fill_diagonal(errors, 0)
     pattern = errors / (errors.sum(axis=1, keepdims=True) + TINY)
     view = View(coin, slots, pattern, declared.quality, heed(of_replies, variety(slots.seen[:OUTSIDE])))

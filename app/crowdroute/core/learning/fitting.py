@@ -30,18 +30,27 @@ class Fit(NamedTuple):
 
 def fit(data: Dataset, *, in_order: bool = False) -> Fit:
     """If the answers are `in_order` of time, a worker who has got worse is rated on what they have done since."""
-    parameters, evidence = _fit(data)
-    scores = evidence[:, COIN] + parameters.pool.log_prior[COIN] if in_order else None
-    if scores is not None and (turns := drift.turns(data, parameters.views[COIN], scores)):
-        former, data = parameters.former, drift.split(data, turns)
-        parameters, evidence = _fit(data)
-        former[list(turns)] = parameters.views[CONFUSION].overall.accuracy[len(former) :]
-        parameters = parameters._replace(former=former)
+    data, parameters, evidence = _fit_with_turns(data) if in_order else (data, *_fit(data))
     audited = np.flatnonzero(data.audit > 0)
     held_out = np.zeros((len(audited), data.labels))
     for fold in range(min(FOLDS, len(audited))):
         held_out[fold::FOLDS] = _beliefs_without_rulings(data, audited[fold::FOLDS])
     return Fit(parameters.to_bytes(), evidence, held_out)
+
+
+def _fit_with_turns(whole: Dataset) -> tuple[Dataset, Parameters, Floats]:
+    """Whoever checks a failing worker seems to fail too, so the rest are tried again after the clearest case."""
+    data, turns = whole, dict[int, int]()
+    parameters, evidence = _fit(whole)
+    for most in (1, None):
+        found = drift.turns(data, parameters.views[COIN], evidence[:, COIN] + parameters.pool.log_prior[COIN])
+        if not (new := [worker for worker in found if worker < whole.workers and worker not in turns][:most]):
+            break
+        turns |= {worker: found[worker] for worker in new}
+        parameters, evidence = _fit(data := drift.split(whole, turns))
+    former = np.full(whole.workers, np.nan)
+    former[list(turns)] = parameters.views[CONFUSION].overall.accuracy[whole.workers :]
+    return data, parameters._replace(former=former), evidence
 
 
 def _beliefs_without_rulings(data: Dataset, tasks: Ints) -> Floats:

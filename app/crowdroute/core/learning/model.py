@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, logit
+from crowdroute.core.arrays import Floats, Ints, logit
 from crowdroute.core.channels import Channels
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import groups
@@ -15,6 +15,7 @@ from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, O
 from crowdroute.core.model import Reply
 
 Z = 1.96
+SATURATION = 0.5  # of the discount's own slope. On real crowds, less buys too many answers, and more too few
 PRIOR_WORTH = 4  # answers, in an interval. Fewer than the prior's weight, since an unusual worker lies far from it
 
 
@@ -47,6 +48,15 @@ class LearnedModel:
     @cached_property
     def discounted(self) -> Channels:
         return self._channels(1 / (1 + np.exp(-self._pool.discounted(logit(self._pooled), self._proof[:, None]))))
+
+    def weights(self, evidence: Floats, prior: Floats | None, belief: Floats, workers: Ints) -> Floats:
+        """The doubt that survives much agreement is of a shared error, which only a proven worker would reveal."""
+        leader = belief.argmax()
+        sure = evidence[PROOF, leader] + (0 if prior is None else max(logit(prior[leader]), 0))
+        slope = np.exp(-SATURATION * max(logit(belief[leader]) - sure, 0) / self._pool.knee)
+        proven = self._proof[workers] / np.maximum(logit(self.accuracy[workers]), 1e-9)
+        weights: Floats = proven + (1 - proven) * slope
+        return weights
 
     @cached_property
     def strengths(self) -> Floats:

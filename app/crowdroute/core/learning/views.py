@@ -23,6 +23,7 @@ UNPROVEN = 0.5  # the accuracy that counts as proven without gold or a declarati
 CROWD_WEIGHT = 20  # holds the crowd's accuracy to that
 WORKER_WEIGHT = 8  # holds a worker to the crowd's accuracy, and each of their rates to their own accuracy
 DECLARED_WEIGHT = 30  # holds a worker to their declared quality
+REPLY_WEIGHT = 1.5  # holds the precision of each of their replies to their accuracy
 BEST_RATE = 0.995  # no single answer may be beyond appeal
 LEEWAY = 1.7  # a worker's replies may vary this many times less than the truth. Less distrusts experts on skewed labels
 
@@ -51,6 +52,24 @@ class Record(NamedTuple):
     @property
     def accuracy(self) -> Floats:
         return (self.right / self.seen).clip(1 - BEST_RATE, BEST_RATE)
+
+
+class Said(NamedTuple):
+    """How often each worker gave each reply, slot × worker. No and yes are the last two."""
+
+    all: Floats
+    checked: Floats
+
+    def unflattered(self, right: Floats) -> Floats:
+        """What to multiply each worker's right answers by, if their doubtful replies were the ones left unchecked.
+
+        Routing chooses what to follow up, and with unequal error costs that may be only a worker's safe reply.
+        """
+        accuracy = (right.sum(axis=0) + 1e-9) / (self.checked.sum(axis=0) + 1e-9)
+        precision = (right + REPLY_WEIGHT * accuracy) / (self.checked + REPLY_WEIGHT)
+        overall = ((self.all * precision).sum(axis=0) + 1e-9) / (self.all.sum(axis=0) + 1e-9)
+        factor: Floats = np.where((self.all > self.checked).any(axis=0), np.minimum(overall / accuracy, 1), 1)
+        return factor
 
 
 @dataclass(frozen=True)
