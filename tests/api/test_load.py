@@ -1,6 +1,7 @@
 """Spreading the work, capping it, and declining those who are outclassed."""
 
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -55,6 +56,21 @@ def test_a_push_looks_past_any_number_of_full_workers(api):
     project = api.project(crowd, 81, max_leases=1)
     assert list(first_choices(project, 80, answer=False)) == [worker["id"] for worker in crowd]
     assert project.no_work(task="t80") == "lease_cap"
+
+
+def test_in_a_large_crowd_the_choice_is_still_the_exact_best(api):
+    rng = Random(0)
+    crowd = [{"id": f"w{i}", "quality": rng.uniform(0.4, 0.99), "cost": rng.randint(90, 110)} for i in range(2000)]
+    tasks = [{"id": f"t{i}", "prior": {"a": rng.uniform(0.01, 0.9)}} for i in range(10)]
+    project = api.project(crowd, tasks, labels=["a", "b", "c"])
+    for task in tasks:
+        chosen = project.lease(task=task["id"])
+        project.delete(f"/assignments/{chosen['id']}")
+        for start in range(0, 2000, 500):  # few enough to be scored one by one
+            rivals = [chosen["worker"], *(worker["id"] for worker in crowd[start : start + 500])]
+            again = project.lease(task=task["id"], candidates=rivals)
+            assert again["worker"] == chosen["worker"]
+            project.delete(f"/assignments/{again['id']}")
 
 
 def test_a_days_answers_are_capped_with_open_leases_and_gold_until_midnight(api, clock):

@@ -65,6 +65,14 @@ def test_beliefs_are_probabilities_and_known_labels_are_certain(method, data):
 
 
 @every_method
+def test_an_answer_that_stands_alone_is_not_overruled(method):
+    rng = np.random.default_rng(0)
+    replies = (rng.random(400) < 0.6).astype(int)
+    data = dataset([(task, rng.integers(30), reply) for task, reply in enumerate(replies)], 400, 30, 2)
+    assert_array_equal(method(data).beliefs.argmax(axis=1), replies)
+
+
+@every_method
 @examples
 @given(data=datasets(), seed=st.integers(0, 99))
 def test_the_order_of_the_rows_changes_nothing(method, data, seed):

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.core.arrays import Flags, Floats, Ints, logit
 
+GRID = 48
 LEAST_MASS = 1e-9  # for scoring only: keeps gains apart when a task is all but certain and still owes `min_answers`
 
 
@@ -55,6 +56,14 @@ class Channels:
         of_yes_no = np.maximum(beliefs @ rates**2 - yes**2, 0) / (yes * (1 - yes))
         return np.where(yes_no, of_yes_no, self._mean_chi_square(beliefs, workers))
 
+    def rough_gains(self, belief: Floats, workers: Ints) -> Floats:
+        """For very many workers who name labels: the gain of each if they were as good at one label as at another."""
+        grid, steps, below, share = self._grid
+        [gains] = grid.gains(belief[None], steps)
+        below, share = below.take(workers), share.take(workers)
+        rough: Floats = gains.take(below) + np.diff(gains).take(below) * share
+        return rough
+
     def _adaptive_gradient(self, beliefs: Floats, workers: Ints) -> Floats:
         """G = ¼ min_j χ²(C_j ‖ νᵀC), which at quality α is Δ²v² / (1 − Δ²(1 − 2v)²), with Δ = 2α − 1."""
         rates, low, high = (each.take(workers, axis=0) for each in self._yes_rates)
@@ -78,6 +87,15 @@ class Channels:
         rates = self.rates.copy()
         rates[~self.yes_no, 1] = 1 - rates[~self.yes_no, 1]
         return rates, rates.min(axis=1), rates.max(axis=1)
+
+    @cached_property
+    def _grid(self) -> tuple["Channels", Ints, Ints, Floats]:
+        """Channels for a range of accuracies, their numbers, and where each worker lies between two of them."""
+        steps, odds = np.arange(GRID), logit(self.rates.mean(axis=1))
+        points = np.linspace(odds.min(), odds.max() + 1e-6, GRID)
+        rates = np.tile(1 / (1 + np.exp(-points[:, None])), self.labels)
+        share, below = np.modf((odds - points[0]) / (points[1] - points[0]))
+        return Channels(rates, steps < 0, self.errors), steps, below.astype(np.int64), share
 
     @cached_property
     def _squared_errors(self) -> Floats:

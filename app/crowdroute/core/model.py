@@ -118,9 +118,9 @@ class DeclaredModel:
         return softmax(evidence if prior is None else evidence + np.log(prior))
 
 
-def freshness(model: Model, workers: Ints, heard: Sequence[int]) -> Floats | float:
+def freshness(model: Model, workers: Ints, heard: Sequence[int]) -> Floats:
     """The share of each worker's answer that would be news, after those of their group who have been `heard`."""
-    share: Floats | float = 1
+    share = np.ones(len(workers))
     for group, count in Counter(model.group[other] for other in heard if model.is_grouped(other)).items():
         share = np.where(model.group[workers] == group, model.echo[workers] ** count, share)
     return share

@@ -29,10 +29,16 @@ def power(spread: float) -> float:
 
 def draw(merits: Floats, spread: float, rng: Generator) -> Floats:
     """Scores whose highest is the choice: a sample by the Gumbel-max rule, or the best, with ties broken uniformly."""
-    scores = np.log(np.maximum(merits, NO_MERIT))
-    if not spread:
-        return scores + TIE * rng.random(merits.shape)
-    return power(spread) * scores - np.log(rng.standard_exponential(merits.shape) + NO_MERIT)
+    return weigh(merits, spread) + luck(merits.shape, spread, rng)
+
+
+def weigh(merits: Floats, spread: float) -> Floats:
+    scores: Floats = np.log(np.maximum(merits, NO_MERIT)) * (power(spread) if spread else 1)
+    return scores
+
+
+def luck(shape: tuple[int, ...], spread: float, rng: Generator) -> Floats:
+    return -np.log(rng.standard_exponential(shape) + NO_MERIT) if spread else TIE * rng.random(shape)
 
 
 def burden(answers: Floats, leases: Floats, absent: Flags, mean_answers: float) -> Floats:

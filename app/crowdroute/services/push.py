@@ -18,6 +18,7 @@ from crowdroute.services.settling import settle
 from crowdroute.services.setup import Worker
 
 RUNNERS_UP = 3
+FIELD = 128  # of a large crowd are scored exactly, after all have been roughly
 SHORTLIST = 8  # workers whose load is looked up for each choice
 
 
@@ -94,18 +95,25 @@ def _choose_if_worth(project: Project, task: Task, belief: Floats, able: Flags, 
     return "not_worth_price"
 
 
-def _choose(project: Project, task: Task, belief: Floats, numbers: Ints, heard: list[int]) -> _Choice | NoWork:
-    setup, noise = project.setup, project.noise()
+def _choose(project: Project, task: Task, belief: Floats, able: Ints, heard: list[int]) -> _Choice | NoWork:
+    setup, spread, noise = project.setup, project.setup.router.spread, project.noise()
     exploring = setup.learns and len(heard) == 1 and overlap.lot(task.position) < overlap.EXPLORED
     policy = setup.router.policy(overlap.EXPLORING if exploring else 0)
-    merits = policy.merits(belief[None], numbers, noise)[0] * freshness(setup.model, numbers, heard)
-    chosen = _with_room(project, numbers, routing.draw(merits, setup.router.spread, noise))
+    luck, news = routing.luck(able.shape, spread, noise), freshness(setup.model, able, heard)
+    fields = [np.arange(len(able))]
+    if len(able) > 4 * FIELD and (rough := policy.rough_merits(belief, able)) is not None:
+        fields.insert(0, routing.leaders(routing.weigh(rough * news, spread) + luck, FIELD))
+    for field in fields:  # the whole crowd is scored only if its front runners are all at their caps
+        numbers = able[field]
+        merits = policy.merits(belief[None], numbers, noise)[0] * news[field]
+        if not isinstance(chosen := _with_room(project, numbers, routing.weigh(merits, spread) + luck[field]), str):
+            break
     if isinstance(chosen, str):
         return chosen
     best = routing.leaders(merits, RUNNERS_UP + 1)
     shown = numbers[np.r_[chosen, best[best != chosen][:RUNNERS_UP]]]
     gain, *gains = setup.model.channels.gains(belief[None], shown)[0].tolist()
-    why = {"mode": "push", "confidence": float(belief.max()), "gain": gain, "considered": len(numbers)}
+    why = {"mode": "push", "confidence": float(belief.max()), "gain": gain, "considered": len(able)}
     why["runners_up"] = list(zip(shown[1:].tolist(), gains, setup.prices[shown[1:]].tolist(), strict=True))
     why["policy"] = setup.settings.policy
     if exploring or merits[chosen] < merits[best[0]] * (1 - routing.TIE):

@@ -16,6 +16,10 @@ class Policy(ABC):
     prices: Floats
     target: float
 
+    def rough_merits(self, belief: Floats, workers: Ints) -> Floats | None:
+        """A quick stand-in for `merits` that can thin out a large crowd, if the policy has one for these workers."""
+        return None
+
     @abstractmethod
     def merits(self, beliefs: Floats, workers: Ints, rng: Generator, able: Flags | bool = True) -> Floats:
         """belief × worker. The highest is the one to ask. None is below zero, and within a row their ratios matter.

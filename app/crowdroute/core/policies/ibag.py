@@ -13,6 +13,11 @@ class Ibag(Policy):
     def merits(self, beliefs: Floats, workers: Ints, rng: Generator, able: Flags | bool = True) -> Floats:
         return for_the_price(self.channels.gains(beliefs, workers) * able, self.prices[workers])
 
+    def rough_merits(self, belief: Floats, workers: Ints) -> Floats | None:
+        if self.channels.yes_no[workers].any():
+            return None
+        return for_the_price(self.channels.rough_gains(belief, workers), self.prices[workers])
+
 
 def for_the_price(gains: Floats, prices: Floats) -> Floats:
     """Free workers come before all others, by their gain, unless they have none."""
