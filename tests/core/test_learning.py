@@ -295,3 +295,18 @@ def test_a_project_without_answers_can_be_fitted(shape):
     _, beliefs = fitted(with_known(data, np.zeros(data.tasks, int), 1, audit=True))
     assert beliefs.shape == (shape[0], 3)
     assert np.allclose(beliefs, 1 / 3, atol=0.02)
+
+
+def test_a_run_of_luck_among_many_good_workers_makes_no_twins(rng):
+    model, _ = fitted(crowd(rng, 250, [0.96] * 30, overlap=12)[0])
+    assert not any(map(model.is_grouped, range(30)))
+
+
+@pytest.mark.parametrize(("varies", "passes"), [(False, False), (True, True)])
+def test_a_worker_who_only_ever_repeats_themselves_has_one_voice(rng, varies, passes):
+    truth = rng.integers(2, size=300)
+    said = noisy(rng, np.repeat(truth[:, None], 5, axis=1), 0.8, 2)
+    data = dataset(said if varies else said[:, [0, 0, 0, 3, 4]], 2)
+    answers = data.answers._replace(worker=np.maximum(data.answers.worker - 2, 0))
+    model, _ = fitted(replace(data, answers=answers, declared=declare(3)))
+    assert (confidence(model, [0] * 8) > 0.95) == passes

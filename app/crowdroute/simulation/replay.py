@@ -1,6 +1,7 @@
 """Plays recorded answers to the service. It sees an answer only once it has bought it, and never sees the truth."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -20,6 +21,7 @@ from crowdroute.services import answers, routing
 from crowdroute.simulation.sandbox import Sandbox, sandbox
 
 Mode = Literal["push", "pull"]
+Watch = Callable[[Sandbox], None]
 
 PASSES = 3  # of pushes over the open tasks: a refit reopens some, and fewer each time
 OFFERED = 64  # of the open tasks that a worker answered in the recording, at each pull
@@ -66,8 +68,11 @@ def fixed_overlap(recording: Recording, overlap: int, method: str, rng: np.rando
     return Score(len(bought.task) / tasks, cost / tasks, recording.mean(labels == recording.truth))
 
 
-def routed(recording: Recording, mode: Mode, settings: dict[str, Any], rng: Random) -> Score:
-    replay, data = _Replay(recording, rng), recording.data
+def routed(
+    recording: Recording, mode: Mode, settings: dict[str, Any], rng: Random, watch: Watch = lambda box: None
+) -> Score:
+    """`watch` is called after each refit."""
+    replay, data = _Replay(recording, rng, watch), recording.data
     new = NewProject.model_validate({"id": "replay", "labels": list(map(str, range(data.labels)))} | settings)
     with sandbox(new, replay.crowd, [TaskUpload(id=id) for id in replay.ids], rng) as box:
         for play in [replay.push] * PASSES if mode == "push" else [replay.pull]:
@@ -89,8 +94,8 @@ def routed(recording: Recording, mode: Mode, settings: dict[str, Any], rng: Rand
 class _Replay:
     """Someone who was asked several kinds of question is played as one worker for each."""
 
-    def __init__(self, recording: Recording, rng: Random) -> None:
-        data, self._rng = recording.data, rng
+    def __init__(self, recording: Recording, rng: Random, watch: Watch) -> None:
+        data, self._rng, self._watch = recording.data, rng, watch
         self.ids = list(map(str, range(data.tasks)))
         self.bought: Counter[int] = Counter()
         self._open = set(self.ids)
@@ -132,6 +137,7 @@ class _Replay:
 
     def refit(self, box: Sandbox) -> None:
         box.refit()
+        self._watch(box)
         self._open = {id for id, task in box.tasks(self.ids).items() if task.status == "open"}
 
     def _buy(self, box: Sandbox, request: LeaseRequest) -> bool:
