@@ -1,6 +1,8 @@
 """The `crowdroute` command. Each subcommand imports what it needs late, so that `--help` answers at once."""
 
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,6 +30,12 @@ Encoding = Annotated[
     str | None, typer.Option(help="Of the files read, such as cp1251. UTF-8, UTF-16 and cp1252 are recognised.")
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")]
+
+
+@app.callback()
+def _tolerate_any_terminal() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # tables have a few signs that an old code page lacks
 
 
 @contextmanager

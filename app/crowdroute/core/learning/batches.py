@@ -22,7 +22,7 @@ class Namings:
     """Answers that name a label."""
 
     answers: Answers
-    voice: Floats  # of each answer: a group shares one, and so do a worker's own repeats
+    voice: Floats  # of each answer: a group shares one
 
     def agrees(self, label: int) -> Flags:
         return np.asarray(self.answers.reply == label)
@@ -152,14 +152,14 @@ def split(data: Dataset, group: Ints) -> list[Batch]:
 def _batch(data: Dataset, group: Ints, tasks: slice, rows: Ints) -> Batch:
     answers, known = data.answers.take(rows), data.known[tasks]
     answers = answers._replace(task=answers.task - tasks.start)
-    repeats = np.diff(np.flatnonzero(np.r_[True, np.diff(answers.task) | np.diff(answers.worker), True]))
-    voice = 1 / np.maximum(peers(group[answers.worker], answers.task), repeats.repeat(repeats)[: len(rows)])
-    named = answers.question == NAMED
+    voice, named = 1 / peers(group[answers.worker], answers.task), answers.question == NAMED
+    first = (np.diff(answers.task, prepend=-1) | np.diff(answers.worker, prepend=-1)) != 0  # of a worker's repeats
+    voices = np.minimum(*(np.bincount(answers.task, each, len(known)) for each in (voice, first)))
     return Batch(
         tasks,
         Namings(answers.take(named), voice[named]),
         Questions(answers.take(~named), voice[~named], data.questions),
         known,
         log_prior=None if data.prior is None else np.log(np.maximum(data.prior[tasks].T, TINY)),
-        checked=(np.bincount(answers.task, voice, len(known)) > 1.5) | (known != UNKNOWN),
+        checked=(voices > 1.5) | (known != UNKNOWN),
     )
