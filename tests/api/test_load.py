@@ -137,3 +137,26 @@ def test_the_projects_policy_chooses(api, policy, chosen):
     lease = project.lease(task="t0")
     assert lease["worker"] == chosen
     assert chosen in project.get(f"/assignments/{lease['id']}")["why"]["summary"]
+
+
+def test_a_free_worker_at_their_cap_does_not_blur_the_choice_among_the_rest(api):
+    crowd = [{"id": "free", "cost": 0, "max_leases": 1}, UNEVEN[0], UNEVEN[2] | {"cost": 50}]
+    assert first_choices(api.project(crowd, 15, spread=1e-320), 15, answer=False) == {"free": 1, "best": 14}
+
+
+def test_an_absent_worker_is_passed_over_however_cheap_unless_nobody_else_is_left(api, clock):
+    project = api.project([{"id": "gone", "cost": 0}, UNEVEN[0]], 2, spread=0.05, lease_seconds=10)
+    assert project.lease(task="t0")["worker"] == "gone"
+    clock.advance(11)
+    assert project.lease(task="t0")["worker"] == "best"
+    assert project.lease(task="t1", candidates=["gone"])["worker"] == "gone"
+
+
+def test_taking_skips_back_does_not_get_past_the_daily_cap(api):
+    project = api.project(1, 4, max_daily_answers=2)
+    worker, skipped = project.as_worker("w0"), []
+    for _ in range(4):
+        skipped.append(worker.lease())
+        worker.answer(skipped[-1], skip=True)
+    reasons = [worker.answer(lease, label="cat")["uncounted_reason"] for lease in skipped]
+    assert reasons == [None, None, "daily_cap", "daily_cap"]

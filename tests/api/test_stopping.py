@@ -140,3 +140,60 @@ def test_nothing_is_held_when_nobody_else_could_check_or_turns_up(api):
     while leases := project.leases(worker="a"):
         project.answer(leases[0], label="cat")
     assert project.get()["counts"]["done"] == 5
+
+
+def test_a_check_that_is_under_way_does_not_lapse(api, clock):
+    project, _ = held_for_a_check(api, lease_seconds=60)
+    clock.advance(59)
+    project.lease(worker="b")
+    clock.advance(30)
+    assert project.task()["status"] == "open"
+
+
+def test_a_sensor_for_a_rare_costly_label_is_asked(api):
+    crowd = [
+        {"id": id, "principal_set": [id], "quality": quality, "repeatable": True}
+        for id, quality in (("a", 0.9), ("defect", 0.99))
+    ]
+    costs, task = {"a": 50, "b": 50, "defect": 20_000}, {"id": "t0", "prior": {"defect": 0.003}}
+    project = api.project(crowd, [task], labels=list(costs), error_cost=costs)
+    asked = []
+    while leases := project.leases(task="t0"):
+        asked.append(leases[0]["worker"])
+        project.answer(leases[0], yes=False)
+    assert "defect" in asked
+    assert (project.task()["label"], project.task()["status"] == "open") == ("b", False)
+
+
+def waiting_for_an_expert(api, tasks=1, **settings):
+    crowd = [{"id": "a", "quality": 0.96}, {"id": "poor", "quality": 0.55, "cost": 4}]
+    project = api.project([*crowd, {"id": "expert", "quality": 0.999, "cost": 10}], tasks, error_cost=300, **settings)
+    project.say("t0", a="cat")
+    return project
+
+
+def test_a_task_that_gave_up_waiting_is_reopened_by_new_costs_even_if_done(api, clock):
+    project = waiting_for_an_expert(api)
+    assert project.no_work(worker="poor") == "not_worth_price"
+    clock.advance(601)
+    assert project.task()["status"] == "done"
+    project.patch(error_cost=100_000)
+    assert project.task()["status"] == "open"
+
+
+def test_a_paused_or_unaffordable_expert_is_named_and_waited_for(api, clock):
+    paused, short = waiting_for_an_expert(api), waiting_for_an_expert(api, budget=8)
+    paused.patch("/workers/expert", paused=True)
+    for project, reason in ((paused, "paused"), (short, "budget_spent")):
+        assert (project.no_work(task="t0"), project.no_work(worker="poor")) == (reason, "not_worth_price")
+        clock.advance(601)
+        assert project.task()["status"] == "open"
+
+
+def test_urgent_tasks_that_a_worker_is_not_worth_do_not_hide_the_others(api):
+    project = waiting_for_an_expert(api, [{"id": f"t{i}", "priority": int(i < 4)} for i in range(5)], min_answers=1)
+    for task in ("t1", "t2", "t3"):
+        project.say(task, a="cat")
+    project.post("/workers", [{"id": "guess", "quality": 0.501}])
+    project.say("t4", guess="cat")
+    assert project.lease(worker="poor")["task"] == "t4"

@@ -149,7 +149,7 @@ def _about(sources: Sources, recording: Recording, options: Options) -> str:
 def _saving(routed: Sequence[Point], goal: Point, spent: str, measure: str) -> str:
     cost, level = cost_to_match(routed, goal.score.accuracy), f"{goal.score.accuracy:.1%} {measure.lower()}"
     if cost is None:
-        return f"No setting tried reaches the {level} of {goal.name}. Try a higher --target."
+        return f"No setting tried reaches the {level} of {goal.name}. Try a higher --target or --error-cost."
     share = f", which is {cost / goal.score.cost:.0%} of the {spent}" if goal.score.cost else ""
     return f"For the {level} of {goal.name}, routing spends {cost:.3g} a task against {goal.score.cost:.3g}{share}."
 

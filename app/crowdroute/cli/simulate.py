@@ -38,7 +38,9 @@ def own(
     truth = rng.integers(crowd.sets.shape[1], size=runs)
     title = f"{runs:,} simulated tasks with {crowd.sets.shape[1]} labels, at a target of {target:g}"
     table = _table(title, ["Policy"], ["Answers a task", "Cost a task", "Wrong", "Done"])
-    rules = [(name, name, target, max_answers) for name in POLICIES] + [(f"{OVERLAP} at random", "random", 1, OVERLAP)]
+    rules = [(name, name, target, max_answers) for name in POLICIES] + [
+        (f"up to {OVERLAP} at random", "random", 1, OVERLAP)
+    ]
     with console.status("Simulating"):
         for name, policy, goal, cap in rules:
             answers, cost, wrong, done = trials.run(crowd, policy, goal, truth, cap, rng)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ Z = 1.645  # for a 90% range
 # The error of a learned forecast in its logarithm, as replays of real crowds show it: what always remains, and what
 # more there is at first. That part has halved in variance after so many checked answers.
 LASTING_ERROR, EARLY_ERROR, SETTLING = 0.3, 0.3, 100
+HORIZON = 2000  # answers, after which a rehearsal gives up
 LAST_STEPS = 3  # a task is seldom out of reach sooner, and asking is slow
 
 
@@ -53,13 +55,15 @@ class Rehearsal:
         model, evidence, replies, able = self.router.model, case.evidence, list(case.replies), case.able.copy()
         belief, cost = model.belief(evidence, case.prior), 0.0
         truth, endings = self._draw(belief), dict[float, Ending]()
+        limit = min(self.max_answers, len(replies) + HORIZON)
         while True:
-            worker = self._choose(belief, able, replies) if len(replies) < self.max_answers else None
+            worker = self._choose(belief, able, replies) if len(replies) < limit else None
             owed = len(replies) < self.min_answers or self._is_held(case, replies)
-            for target in set(targets) - endings.keys():
+            pending = set(targets) - endings.keys()
+            going = pending if owed else self._going_on(case, evidence, belief, able, len(replies), pending)
+            for target in pending - (set() if worker is None else going):
                 sure = stopping.past(belief[self.router.label_for(belief)], target)
-                if worker is None or not (owed or self._goes_on(case, evidence, belief, able, len(replies), target)):
-                    endings[target] = Ending(cost, len(replies) - len(case.replies), sure)
+                endings[target] = Ending(cost, len(replies) - len(case.replies), sure)
             if worker is None or endings.keys() >= set(targets):
                 return [endings[target] for target in targets]
             value = self._draw(model.channels.chance(worker, truth, np.arange(len(belief))))
@@ -69,23 +73,28 @@ class Rehearsal:
             able[worker] = self.router.repeatable[worker]
             replies.append(reply)
 
-    def _goes_on(self, case: Case, evidence: Floats, belief: Floats, able: Flags, answers: int, target: float) -> bool:
+    def _going_on(
+        self, case: Case, evidence: Floats, belief: Floats, able: Flags, answers: int, targets: set[float]
+    ) -> set[float]:
         router, left = self.router, self.max_answers - answers
+        if left <= 0:
+            return set()
         if router.costs is not None:
-            return router.stakes(evidence, case.prior, belief).opener(router.best_of(able), left) is not None
-        if stopping.past(belief.max(), target):
-            return False
-        if left > LAST_STEPS:
-            return True
+            opener = router.stakes(evidence, case.prior, belief).opener(router.best_of(able), left)
+            return set() if opener is None else targets
+        targets = {target for target in targets if not stopping.past(belief.max(), target)}
+        if left > LAST_STEPS or not able.any():
+            return targets
         strongest = int((router.model.strengths * able).argmax())
-        return not stopping.out_of_reach(router.model, evidence, case.prior, strongest, left, target)
+        is_futile = partial(stopping.out_of_reach, router.model, evidence, case.prior, strongest, left)
+        return {target for target in targets if not is_futile(target)}
 
     def _is_held(self, case: Case, replies: list[Reply]) -> bool:
         return len(replies) == 1 and case.lot < self.check_rates[replies[0].worker]
 
     def _choose(self, belief: Floats, able: Flags, replies: list[Reply]) -> int | None:
         router, channels = self.router, self.router.model.channels
-        if (asking := able & channels.yes_no).any():
+        if router.costs is None and (asking := able & channels.yes_no).any():
             able = able.copy()
             able[asking] = routing.bearing(belief, self.sets[asking]) >= routing.SETTLED
         if not able.any():

@@ -55,7 +55,8 @@ class Stakes:
         if not (length and len(workers)):
             yield []
             return
-        [gains], prices = self.channels.gains(self.belief[None], workers), self.prices[workers]
+        at_stake = self.belief * self.costs  # so that a question about a rare, costly label counts
+        [gains], prices = self.channels.gains(at_stake[None] / at_stake.sum(), workers), self.prices[workers]
         for scores in (for_the_price(gains, prices), gains)[: 1 + (prices.min() < prices.max())]:
             order = workers[leaders(scores, length)]
             yield np.repeat(order, np.where(self.repeatable[order], length, 1))[:length].tolist()

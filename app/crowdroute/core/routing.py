@@ -1,7 +1,5 @@
 """From merits to a choice: the best, or a sample that spreads the work."""
 
-import math
-
 import numpy as np
 from numpy.random import Generator
 
@@ -19,12 +17,11 @@ SETTLED = 0.01
 RELEVANT = 0.25
 
 LEARNED_SPREAD = 0.05  # the default. It costs nothing that can be measured on real crowds; twice as much does
-ABSENCE = 1e6  # divides the chance of a worker who has let a lease expire
 
 
 def power(spread: float) -> float:
     """A worker's chance of being chosen goes as their merit to this power."""
-    return (1 - spread) / spread if spread else math.inf
+    return (1 - spread) / max(spread, TIE)
 
 
 def draw(merits: Floats, spread: float, rng: Generator) -> Floats:
@@ -41,9 +38,9 @@ def luck(shape: tuple[int, ...], spread: float, rng: Generator) -> Floats:
     return -np.log(rng.standard_exponential(shape) + NO_MERIT) if spread else TIE * rng.random(shape)
 
 
-def burden(answers: Floats, leases: Floats, absent: Flags, mean_answers: float) -> Floats:
-    """What load balancing takes off each sampled score: for work done, work in hand, and being away."""
-    burdens: Floats = np.log((1 + answers / (mean_answers + 1)) * (1 + leases) * np.where(absent, ABSENCE, 1))
+def burden(answers: Floats, leases: Floats, mean_answers: float) -> Floats:
+    """What load balancing takes off each sampled score, for work done and work in hand."""
+    burdens: Floats = np.log((1 + answers / (mean_answers + 1)) * (1 + leases))
     return burdens
 
 

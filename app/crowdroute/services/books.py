@@ -53,6 +53,8 @@ def obstacle(project: Project, task: Task, worker: int, price: int) -> Uncounted
         return "suspended"
     if task.truth_source != "gold" and task.answers + len(task.leased_to) >= project.setup.settings.max_answers:
         return "answer_cap"
+    if capacity.has_had_enough_today(project, project.setup.workers[worker]):
+        return "daily_cap"
     return "budget" if price > project.ledger.remaining else None
 
 

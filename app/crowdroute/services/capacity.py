@@ -35,6 +35,7 @@ class Load(NamedTuple):
     leases: int
     absent: bool  # they have lately let a lease expire, and not answered since
     room: float  # for more leases
+    room_today: float
     cap: Cap  # the one that leaves least
 
 
@@ -50,7 +51,7 @@ def loads(project: Project, numbers: Iterable[int]) -> dict[int, Load]:
         daily -= day_answers if answered_at >= midnight(project.now) else 0
         absent = lapsed_at > max(answered_at, project.now - setup.settings.lease_seconds)
         cap: Cap = "daily_cap" if daily <= at_once else "lease_cap"
-        found[number] = Load(answers, leases, absent, min(at_once, daily) - leases, cap)
+        found[number] = Load(answers, leases, absent, min(at_once, daily) - leases, daily - leases, cap)
     return found
 
 
@@ -59,6 +60,10 @@ def room(project: Project, worker: Worker) -> tuple[float, Cap]:
         return math.inf, "lease_cap"
     load = loads(project, [worker.number])[worker.number]
     return load.room, load.cap
+
+
+def has_had_enough_today(project: Project, worker: Worker) -> bool:
+    return _caps(project, worker)[1] < math.inf and loads(project, [worker.number])[worker.number].room_today <= 0
 
 
 def present(project: Project) -> Flags:

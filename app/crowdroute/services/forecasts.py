@@ -21,7 +21,7 @@ from crowdroute.services.replies import Replies
 
 USUAL_TARGETS = (0.8, 0.9, 0.95, 0.99)
 REHEARSALS: dict[Status, int] = {"open": 300, "done": 100, "review": 50}
-FEWEST, STEPS = 20, 10  # rehearsals go on past the first until they average so many answers for each that was planned
+FEWEST, STEPS = 3, 10  # long rehearsals are cut down to fewer, at so many answers for each that was planned
 LISTED = 20_000  # a status with more tasks is sampled by guessing their numbers
 RECENT = 300  # assignments that show who does the work
 WHOLE_CROWD = 0.5  # a push that compared this share of the active workers had its pick

@@ -124,7 +124,7 @@ def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]
         for task in found
         if task.unchecked is None or not project.setup.router.voice_of(task.unchecked)[worker.number]
     ]
-    if not (worker.principal_set and found):
+    if project.setup.settings.error_cost or not (worker.principal_set and found):  # what is at stake decides that
         return found
     stack = np.array([beliefs.belief_of(project.setup, task) for task in found])
     return list(compress(found, routing.bearing(stack, project.setup.mask(worker.principal_set)) >= routing.SETTLED))

@@ -1,5 +1,6 @@
 """Pull: choosing the task for a worker, or declining them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from crowdroute.services.settling import put_on_offer, settle
 from crowdroute.services.setup import Worker
 
 OUTCLASSED = 0.8  # of the better arrivals' merit. More saves answers, and turns away workers who are nearly as good
-TRIES = 3  # started tasks that are weighed and passed over, before only fresh ones are
+TRIES = 3  # started tasks of one priority are weighed before the rest are passed over. Fresh ones are much alike
+MOST_TRIES = 16
 
 
 class _Option(NamedTuple):
@@ -88,22 +90,22 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Opti
 def _accept(project: Project, worker: Worker, ranked: list[_Option], limit: int) -> list[_Option]:
     """The first of them on which the worker's answer is worth its price."""
     accepted: list[_Option] = []
-    tries = {True: TRIES, False: 1}  # by whether a task is started: fresh ones are much alike
+    passed: Counter[tuple[int, bool]] = Counter()
     outclassed = False
     for option in ranked:
         task = option.task
-        if len(accepted) == limit:
+        if len(accepted) == limit or passed.total() == MOST_TRIES:
             break
-        if not tries[started := bool(task.started)]:
+        if passed[kind := (task.priority, bool(task.started))] == (TRIES if task.started else 1):
             continue
         replies = Replies(project, [task])
         if not _prevents_loss(project, worker, option, replies):
-            tries[started] -= 1
+            passed[kind] += 1
             project.wait_for_better(task)
             put_on_offer(project, task)  # at the back, so that the next search meets other tasks
             project.tx.save([task])
         elif _is_outclassed(project, worker, option, replies):
-            tries[started] -= 1
+            passed[kind] += 1
             outclassed = True
         else:
             accepted.append(option)

@@ -7,6 +7,7 @@ import numpy as np
 from crowdroute.core import overlap, routing
 from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.model import freshness
+from crowdroute.core.policies import Policy
 from crowdroute.db.records import Task
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.assignments import Leased, NoWork
@@ -41,23 +42,23 @@ def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
     unused = candidates & replies.unused(task)
     if task.unchecked is not None:
         unused &= ~setup.router.voice_of(task.unchecked)
-    if (asking := unused & setup.model.channels.yes_no).any():
+    if not setup.settings.error_cost and (asking := unused & setup.model.channels.yes_no).any():
         unused[asking] = routing.bearing(belief, setup.declared.sets[asking]) >= routing.SETTLED
     if not unused.any():
         return no_work("already_seen")
-    if not (unused := unused & setup.active).any():
+    if not (free := unused & setup.active).any():
         return no_work("paused")
 
     granted: list[Row] = []
     refusal = no_work("all_leased")
     while len(granted) < limit and task.offer:
-        unused[[number for number in task.leased_to if not setup.repeatable[number]]] = False
-        if not (affordable := unused & (setup.prices <= project.ledger.remaining)).any():
-            refusal = out_of_money(project, setup.prices[unused].min()) if unused.any() else refusal
+        free[[number for number in task.leased_to if not setup.repeatable[number]]] = False
+        if not (affordable := free & (setup.prices <= project.ledger.remaining)).any():
+            refusal = out_of_money(project, setup.prices[free].min()) if free.any() else refusal
             break
         choice = _choose_if_worth(project, task, belief, affordable, replies.heard(task) + task.leased_to)
         if isinstance(choice, str):
-            refusal = no_work(choice)
+            refusal = _decline(project, task, unused) if choice == "not_worth_price" else no_work(choice)
             break
         granted.append(leases.grant(project, task, *choice))
         settle(project, [task], "lease")
@@ -81,61 +82,77 @@ def _choose_if_worth(project: Project, task: Task, belief: Floats, able: Flags, 
     choice = _choose(project, task, belief, np.flatnonzero(able), heard)
     if isinstance(choice, str) or not (stakes := beliefs.stakes_of(setup, task)):
         return choice
-    left = setup.settings.max_answers - task.answers
+    left, refusal = setup.settings.max_answers - task.answers, None
     if stakes.is_worth_asking(choice.worker.number, setup.router.best_of(able), left):
         return choice
     while (opener := stakes.opener(setup.router.best_of(able), left)) is not None:
         if not isinstance(choice := _choose(project, task, belief, np.array([opener]), heard), str):
             return _Choice(choice.worker, choice.why | {"cause": "loss"})
-        able[opener] = False
-    if isinstance(choice, str):
-        return choice
+        able[opener], refusal = False, choice
+    return refusal or "not_worth_price"
+
+
+def _decline(project: Project, task: Task, unused: Flags) -> Leased:
+    """Nobody who can be asked is worth their price. Perhaps someone is who is paused, or too dear for the budget."""
+    setup, stakes = project.setup, beliefs.stakes_of(project.setup, task)
+    left = setup.settings.max_answers - task.answers
+    opener = stakes.opener(setup.router.best_of(unused), left) if stakes else None
+    if opener is not None and not setup.active[opener]:
+        return no_work("paused")
+    if opener is not None and setup.prices[opener] > project.ledger.remaining:
+        return out_of_money(project, setup.prices[opener])
     project.wait_for_better(task)
     project.tx.save([task])
-    return "not_worth_price"
+    return no_work("not_worth_price")
 
 
 def _choose(project: Project, task: Task, belief: Floats, able: Ints, heard: list[int]) -> _Choice | NoWork:
-    setup, spread, noise = project.setup, project.setup.router.spread, project.noise()
+    """The best score after load balancing. Workers at a cap are dropped, and the absent while anyone else is left."""
+    setup, spread = project.setup, project.setup.router.spread
     exploring = setup.learns and len(heard) == 1 and overlap.lot(task.position) < overlap.EXPLORED
     policy = setup.router.policy(overlap.EXPLORING if exploring else 0)
-    luck, news = routing.luck(able.shape, spread, noise), freshness(setup.model, able, heard)
-    fields = [np.arange(len(able))]
-    if len(able) > 4 * FIELD and (rough := policy.rough_merits(belief, able)) is not None:
-        fields.insert(0, routing.leaders(routing.weigh(rough * news, spread) + luck, FIELD))
-    for field in fields:  # the whole crowd is scored only if its front runners are all at their caps
-        numbers = able[field]
-        merits = policy.merits(belief[None], numbers, noise)[0] * news[field]
-        if not isinstance(chosen := _with_room(project, numbers, routing.weigh(merits, spread) + luck[field]), str):
+    dropped: dict[int, capacity.Load] = {}
+    left, count, choosy = able, SHORTLIST, bool(spread)
+    while True:
+        numbers, merits, scores = _score(project, policy, belief, left, heard)
+        top = routing.leaders(scores, count)
+        if not (spread or setup.has_caps):
+            chosen = top[0]
             break
-    if isinstance(chosen, str):
-        return chosen
+        found = capacity.loads(project, numbers[top].tolist())
+        barred = {number: load for number, load in found.items() if load.room <= 0 or (choosy and load.absent)}
+        if numbers[top[0]] not in barred:
+            top = top[[number not in barred for number in numbers[top].tolist()]]
+            answers, held = np.array([found[number][:2] for number in numbers[top].tolist()]).T
+            burdens = routing.burden(answers, held, project.ledger.answers / len(setup.workers)) if spread else 0
+            chosen = top[(scores[top] - burdens).argmax()]
+            break
+        dropped |= barred
+        left, count = left[~np.isin(left, list(barred))], count * SHORTLIST
+        if not len(left):
+            left, choosy = np.array([number for number, load in dropped.items() if load.room > 0]), False
+        if not len(left):
+            return "lease_cap" if any(load.cap == "lease_cap" for load in dropped.values()) else "daily_cap"
+
     best = routing.leaders(merits, RUNNERS_UP + 1)
     shown = numbers[np.r_[chosen, best[best != chosen][:RUNNERS_UP]]]
     gain, *gains = setup.model.channels.gains(belief[None], shown)[0].tolist()
     why = {"mode": "push", "confidence": float(belief.max()), "gain": gain, "considered": len(able)}
     why["runners_up"] = list(zip(shown[1:].tolist(), gains, setup.prices[shown[1:]].tolist(), strict=True))
     why["policy"] = setup.settings.policy
-    if exploring or merits[chosen] < merits[best[0]] * (1 - routing.TIE):
+    if exploring or dropped or merits[chosen] < merits[best[0]] * (1 - routing.TIE):
         why["cause"] = "exploring" if exploring else "spread"
     return _Choice(setup.workers[numbers[chosen]], why)
 
 
-def _with_room(project: Project, numbers: Ints, scores: Floats) -> int | capacity.Cap:
-    """The position of the best score, after load balancing, among the workers who are under their caps."""
-    setup = project.setup
-    if not (setup.router.spread or setup.has_caps):
-        return int(scores.argmax())
-    count = SHORTLIST
-    while True:
-        top = routing.leaders(scores, count)
-        found = capacity.loads(project, numbers[top].tolist())
-        loads = [found[number] for number in numbers[top].tolist()]
-        answers, held, absent, room = np.array([load[:4] for load in loads]).T
-        if (room > 0).any():
-            mean = project.ledger.answers / len(setup.workers)
-            burdens = routing.burden(answers, held, absent > 0, mean) if setup.router.spread else 0
-            return int(top[np.where(room > 0, scores[top] - burdens, -np.inf).argmax()])
-        if count >= len(numbers):
-            return "lease_cap" if any(load.cap == "lease_cap" for load in loads) else "daily_cap"
-        count *= SHORTLIST
+def _score(
+    project: Project, policy: Policy, belief: Floats, able: Ints, heard: list[int]
+) -> tuple[Ints, Floats, Floats]:
+    """The workers who are in the running, their merits, and their scores in this draw."""
+    spread, noise = project.setup.router.spread, project.noise()
+    luck, news = routing.luck(able.shape, spread, noise), freshness(project.setup.model, able, heard)
+    if len(able) > 4 * FIELD and (rough := policy.rough_merits(belief, able)) is not None:
+        field = routing.leaders(routing.weigh(rough * news, spread) + luck, FIELD)
+        able, luck, news = able[field], luck[field], news[field]
+    merits = policy.merits(belief[None], able, noise)[0] * news
+    return able, merits, routing.weigh(merits, spread) + luck

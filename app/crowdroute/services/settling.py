@@ -19,7 +19,7 @@ def settle(project: Project, tasks: Sequence[Task], cause: Cause) -> None:
     beliefs.refresh(project, tasks)
     verdicts = Verdicts(project, tasks)
     for task in tasks:
-        if cause in ("settings", "edit", "void") and task.status == "review":
+        if cause in ("settings", "edit", "void") and task.status != "open":
             task.waits_until = None  # whoever was not there in time gets another chance
         if task.status != "cancelled":
             _decide(project, task, verdicts)

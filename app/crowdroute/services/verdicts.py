@@ -52,7 +52,8 @@ class Verdicts:
             unused = self._replies.unused(task)
             if not unused.any():
                 return "nobody_left"
-            if setup.model.channels.yes_no[unused].all() and stopping.deadlocked(
+            only_sensors = not setup.settings.error_cost and setup.model.channels.yes_no[unused].all()
+            if only_sensors and stopping.deadlocked(
                 beliefs.belief_of(setup, task), setup.declared.sets[unused], setup.settings.target_confidence
             ):
                 return "inseparable"
@@ -62,8 +63,8 @@ class Verdicts:
         if task.holders and task.status == "open":  # an answer is on its way, and paid for
             return True
         setup, left = self._setup, self._replies.unused(task)
-        if task.has_waited(self._project.now):
-            left &= self._present
+        if task.has_waited(self._project.now):  # but a pause, or a lack of money, is no sign that a worker has left
+            left &= self._present | ~setup.active | (setup.prices > self._project.ledger.remaining)
         markup = stopping.SLACK if setup.learns and task.status != "open" else 1
         answers_left = setup.settings.max_answers - task.answers
         return stakes.opener(setup.router.best_of(left), answers_left, markup) is not None
@@ -71,7 +72,7 @@ class Verdicts:
     def _hold_for_check(self, task: Task) -> bool:
         """Whether a task that one voice would close waits for a second, since only that can check the first."""
         setup, project = self._setup, self._project
-        if not setup.learns or task.status != "open" or task.has_waited(project.now):
+        if not setup.learns or task.status != "open" or (task.has_waited(project.now) and not task.holders):
             return False
         if task.answers > 1 and not setup.router.has_shared_voices:
             return False

@@ -65,7 +65,7 @@ def _fit(data: Dataset) -> tuple[Parameters, Floats]:
     gold = groups.gold_record(data)
     twins = groups.find_twins(data, gold)
     group = groups.join(data.declared.group, twins)
-    batches, coin, shared = _fit_coin(data, group)
+    batches, coin, shared = _fit_coin(data, group, twins)
     confusion = em.estimate(batches, data.declared, coin=False, log_prior=_class_prior(coin, shared))
 
     evidence = gather(data, batches, coin, confusion, group, gold)
@@ -81,12 +81,13 @@ def _fit(data: Dataset) -> tuple[Parameters, Floats]:
     return Parameters(views, pool, gold, _checked(batches, confusion), twins, former), evidence
 
 
-def _fit_coin(data: Dataset, group: Ints) -> tuple[list[Batch], Estimate, float]:
+def _fit_coin(data: Dataset, group: Ints, twins: Ints) -> tuple[list[Batch], Estimate, float]:
     """The coin view, its batches, and the correlation of errors that it leaves unexplained.
 
     Twins may just be experts, so each has a voice at first. But if the others unite against them, they get one in all.
+    A worker who is their own twin always has one.
     """
-    for voices in (data.declared.group, group):
+    for voices in (groups.join(data.declared.group, twins[twins[:, 0] == twins[:, 1]]), group):
         batches = split(data, voices)
         coin = em.estimate(batches, data.declared, coin=True)
         shared = correlation(batches, coin, group == UNGROUPED)
