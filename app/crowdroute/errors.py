@@ -40,3 +40,15 @@ class Conflict(CrowdrouteError):
 
 class Unavailable(CrowdrouteError):
     """The database is out of reach or overloaded. Trying again is safe."""
+
+
+STATUSES: dict[type[CrowdrouteError], int] = {  # in HTTP
+    Malformed: 400,
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Invalid: 422,
+    Unavailable: 503,
+}

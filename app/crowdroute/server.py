@@ -15,11 +15,12 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from crowdroute.api import access, exports, health, inboxes, problems, projects, quality, tasks, work, workers
+from crowdroute.api import access, files, health, inboxes, problems, projects, quality, tasks, work, workers
 from crowdroute.config import Config
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
 from crowdroute.jobs import upkeep
+from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.services.credentials import Doorkeeper
 from crowdroute.services.service import Service
@@ -33,7 +34,7 @@ _ROUTERS = (
     workers.routes,
     tasks.routes,
     quality.routes,
-    exports.routes,
+    files.routes,
     access.admin_routes,
     access.routes,
     inboxes.admin_routes,
@@ -49,9 +50,14 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         admin_token = config.admin_token and config.admin_token.get_secret_value()
-        with closing(Service(Database(config.database_url), clock)) as service, closing(Refitter(service)) as refitter:
+        with (
+            closing(Service(Database(config.database_url), clock)) as service,
+            closing(Refitter(service)) as refitter,
+            closing(Clerk(service, refitter)) as clerk,
+        ):
+            doorkeeper = Doorkeeper(service, admin_token or None)
             background = asyncio.create_task(upkeep.run(service, refitter))
-            yield {"service": service, "refitter": refitter, "doorkeeper": Doorkeeper(service, admin_token or None)}
+            yield {"service": service, "refitter": refitter, "clerk": clerk, "doorkeeper": doorkeeper}
             background.cancel()
             with suppress(asyncio.CancelledError):
                 await background

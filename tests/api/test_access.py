@@ -34,7 +34,8 @@ def test_every_route_turns_away_whom_it_should(api):
                 caller: api.http.request(method, url, headers={"Authorization": f"Bearer {token}"}).status_code
                 for caller, token in callers.items()
             }
-            admins_alone = path == "/v1/projects" or "/keys" in path or "/inboxes" in path
+            admins_alone = re.search(r"/(projects|keys.*|inboxes.*|erasures)$", path) is not None
+            admins_alone |= (method, path) == ("delete", "/v1/projects/{project}")
             assert api.http.request(method, url).status_code == statuses["stranger"] == 401, path
             assert statuses["neighbour"] == 403, path
             assert (statuses["key"] == 403) == admins_alone, path

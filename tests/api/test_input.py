@@ -177,14 +177,14 @@ def test_an_export_spans_its_pages(api):
 
 
 def test_the_openapi_document_is_whole_and_its_examples_are_valid(api):
-    from crowdroute.schemas import access, answers, assignments, projects, quality, tasks, workers
+    from crowdroute.schemas import access, answers, assignments, files, projects, quality, tasks, workers
 
     text = api.http.get("/openapi.json").text
     schemas = json.loads(text)["components"]["schemas"]
     assert {reference.partition('"')[0] for reference in text.split("#/components/schemas/")[1:]} <= set(schemas)
     models = {
         n: m
-        for module in (access, answers, assignments, projects, quality, tasks, workers)
+        for module in (access, answers, assignments, files, projects, quality, tasks, workers)
         for n, m in vars(module).items()
     }
     examples = [(name, example) for name, schema in schemas.items() for example in schema.get("examples", ())]

@@ -1,9 +1,13 @@
+import io
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdroute.errors import Malformed
-from crowdroute.files import csv, delimited
+from crowdroute.files import answers, csv
+from crowdroute.files.reading import sheet_of
+from crowdroute.files.sheet import Hints
 
 COLUMNS = ("task", "worker", "label")
 CLEAN = 'task,worker,label\n007,Zoë,très bon\n1e5,NA,"a, b; c"\nNone,José,€5\n'
@@ -11,7 +15,9 @@ ROWS = [("007", "Zoë", "très bon"), ("1e5", "NA", "a, b; c"), ("None", "José"
 
 
 def read(content, encoding=None):
-    return delimited.read(content if isinstance(content, bytes) else content.encode(), "a.csv", COLUMNS, (), encoding)
+    file, hints = io.BytesIO(content if isinstance(content, bytes) else content.encode()), Hints(encoding=encoding)
+    with sheet_of(file, "a.csv", answers.needs(hints), hints, "answers") as sheet:
+        return answers.layout(sheet, hints, ()).whole()
 
 
 def rows(table):
@@ -69,7 +75,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them():
         ("task,worker,label,Label\n", None, "row 1: columns 3 and 4 are each named label"),
         ("task,worker,label\n" + "1,a,x\n" * 300 + "2,a,x,y\n", None, "row 302, column 4: 'y' is beyond"),
         ('task,worker,label\n1,a,x\n2,a,"y\n3,a,x\n', None, "row 3: a quotation mark"),
-        (b"PK\x03\x04\x14\x00", None, "is a workbook"),
+        (b"PK\x03\x04\x14\x00", None, "no sound xlsx workbook"),
         (bytes(range(255)), None, "is not text"),
         (CLEAN, "klingon", "no encoding named 'klingon'"),
         (CLEAN.encode("cp1252"), "utf-8", "is not in utf-8"),

@@ -10,10 +10,10 @@ from crowdroute.schemas.fields import Paging
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload
 from crowdroute.services import (
+    answer_log,
     answers,
     assignments,
     audits,
-    exports,
     projects,
     reliability,
     review,
@@ -65,9 +65,9 @@ def instructions_by_request(path, size):
             "cancel": lambda: project.do(tasks.change, "t9", TaskChange(cancelled=True)),
             "list leases": lambda: project.do(assignments.search, AssignmentQuery()),
             "list review": lambda: project.do(tasks.search, TaskQuery(status="review")),
-            "answers of a task": lambda: project.do(exports.search_answers, AnswerQuery(task="t7")),
-            "answers of a pair": lambda: project.do(exports.search_answers, AnswerQuery(task="t7", worker="ahead")),
-            "answers of a worker": lambda: project.do(exports.search_answers, AnswerQuery(worker="other")),
+            "answers of a task": lambda: project.do(answer_log.search, AnswerQuery(task="t7")),
+            "answers of a pair": lambda: project.do(answer_log.search, AnswerQuery(task="t7", worker="ahead")),
+            "answers of a worker": lambda: project.do(answer_log.search, AnswerQuery(worker="other")),
             "read the project": lambda: project.do(projects.read),
             "read a worker": lambda: project.do(reliability.read, "other"),
             "list workers": lambda: project.do(reliability.search, Paging()),

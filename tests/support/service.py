@@ -58,6 +58,10 @@ class Api:
     def delete(self, path, expect=None):
         return self.send("DELETE", path, expect=expect)
 
+    @property
+    def url(self):
+        return str(self.http.base_url)
+
     def project(self, workers=3, tasks=1, **settings):
         """Two labels and declared qualities, unless told otherwise. A number makes `w0`, `w1`… or `t0`, `t1`…"""
         id = f"p-{uuid.uuid4().hex[:12]}"
@@ -111,8 +115,36 @@ class Project(Api):
         project = self.get()
         return project["spent"], project["reserved"]
 
+    def load(self, kind, content, expect=None, **options):
+        """Import a file with this content."""
+        content = content if isinstance(content, bytes) else content.encode()
+        return self.send(
+            "POST", "/imports", expect=expect, content=content, params={"kind": kind, "name": "f"} | options
+        )
+
+    def refusal(self, kind, content, **options):
+        """Why an import was refused. It must have changed nothing."""
+        before = self.get(), self.get("/imports")
+        reply = self.http.post(
+            f"{self.prefix}/imports",
+            content=content,
+            params={"kind": kind, "name": "f"} | options,
+            headers={"Authorization": f"Bearer {self.token}"},
+        )
+        assert reply.is_client_error, reply.text
+        assert (self.get(), self.get("/imports")) == before
+        return reply.json()["detail"]
+
+    def download(self, name):
+        reply = self.http.get(f"{self.prefix}/{name}", headers={"Authorization": f"Bearer {self.token}"})
+        return reply.raise_for_status().content
+
     def export(self, name, **query):
         return list(csv.DictReader(io.StringIO(self.get(f"/{name}.csv", **query), newline="")))
+
+
+def counts(reply):
+    return reply["created"], reply["updated"], reply["unchanged"]
 
 
 def fields_at_fault(problem):

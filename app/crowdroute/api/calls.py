@@ -11,8 +11,10 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 
 from crowdroute.api.problems import PROBLEM_RESPONSES, status_of
-from crowdroute.errors import CrowdrouteError, Forbidden, Malformed, NotFound, TooLarge, Unauthenticated
+from crowdroute.errors import CrowdrouteError, Forbidden, Invalid, Malformed, NotFound, TooLarge, Unauthenticated
+from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.refitter import Refitter
+from crowdroute.schemas.answers import MAX_KEY_LENGTH
 from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
 from crowdroute.services import sweeps
 from crowdroute.services.credentials import Doorkeeper
@@ -28,6 +30,18 @@ _PROJECT_PARAMETER = {"name": "project", "in": "path", "required": True, "schema
 _REFUSALS: dict[Role, str] = {
     "key": "Only the admin token can do this.",
     "worker": "A worker's token reaches only their own assignments, answers and earnings.",
+}
+
+_KEY = "Idempotency-Key"
+TAKES_KEY = {
+    "parameters": [
+        {
+            "name": _KEY,
+            "in": "header",
+            "description": "Repeating the request under the same key, within seven days, changes nothing.",
+            "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
+        }
+    ]
 }
 
 
@@ -57,11 +71,23 @@ class Call(Request):
         return self.scope["state"]["refitter"]  # type: ignore[no-any-return]
 
     @property
+    def clerk(self) -> Clerk:
+        return self.scope["state"]["clerk"]  # type: ignore[no-any-return]
+
+    @property
     def project_id(self) -> str:
         id: str = self.path_params["project"]
         if not _PROJECT_ID.fullmatch(id):
             raise NotFound(f"There is no project {id!r}.")
         return id
+
+    @property
+    def idempotency_key(self) -> str | None:
+        """Read by hand, since a declared header would add a tenth to the cost of a lease or an answer."""
+        key = self.headers.get(_KEY)
+        if key and len(key) > MAX_KEY_LENGTH:
+            raise Invalid(f"The key must be at most {MAX_KEY_LENGTH} characters.", _KEY)
+        return key
 
     async def read(self, use_case: Callable[[Project], T]) -> T:
         return await self.service.read(self.project_id, use_case, self.caller)
@@ -120,23 +146,29 @@ class Route(APIRoute):
 
         async def admit(request: Request) -> Response:
             call = Call(request.scope, request.receive)
-            if self.roles:
-                call.caller = await self._identify(call)
-                call.body_limit = MAX_BODY_BYTES if call.caller.is_staff else MAX_WORKER_BODY_BYTES
+            if not self.roles:
+                return await handle(call)
+            scheme, _, token = call.headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not (token := token.strip()):
+                raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+            try:
+                await self._identify(call, token)
+                return await handle(call)
+            except Unauthenticated:
+                if not call.doorkeeper.forget(token):
+                    raise
+            await self._identify(call, token)
             return await handle(call)
 
         return admit
 
-    async def _identify(self, call: Call) -> Caller:
-        scheme, _, token = call.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token.strip():
-            raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
-        caller = await call.doorkeeper.identify(token.strip())
+    async def _identify(self, call: Call, token: str) -> None:
+        caller = await call.doorkeeper.identify(token)
         if caller.role not in self.roles:
             raise Forbidden(_REFUSALS[caller.role])
         if caller.project not in (None, call.path_params.get("project")):
             raise Forbidden("This token belongs to another project.")
-        return caller
+        call.caller, call.body_limit = caller, MAX_BODY_BYTES if caller.is_staff else MAX_WORKER_BODY_BYTES
 
 
 class AdminRoute(Route):

@@ -17,16 +17,6 @@ log = logging.getLogger("crowdroute")
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
 
-_STATUSES = {
-    errors.Malformed: 400,
-    errors.Unauthenticated: 401,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Conflict: 409,
-    errors.TooLarge: 413,
-    errors.Invalid: 422,
-    errors.Unavailable: 503,
-}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -51,7 +41,7 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def status_of(error: errors.CrowdrouteError) -> int:
-    return _STATUSES[type(error)]
+    return errors.STATUSES[type(error)]
 
 
 def install(app: FastAPI) -> None:

@@ -1,12 +1,13 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 
 from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.files import DeletionQuery, Erasure, ErasureRequest
 from crowdroute.schemas.forecasts import Forecast, ForecastQuery
 from crowdroute.schemas.projects import NewProject, ProjectChange, ProjectView, RefitView
-from crowdroute.services import forecasts, projects
+from crowdroute.services import erasing, forecasts, projects
 
 admin_routes = router(AdminRoute, "Projects", "/v1/projects")
 routes = router(StaffRoute, "Projects")
@@ -20,6 +21,21 @@ async def create_project(call: Call, new: NewProject) -> ProjectView:
 @admin_routes.get("")
 async def list_projects(call: Call, paging: Annotated[Paging, Query()]) -> Page[ProjectView]:
     return await projects.search(call.service, paging)
+
+
+@admin_routes.delete("/{project}", status_code=204, response_class=Response)
+async def delete_project(call: Call, query: Annotated[DeletionQuery, Query()]) -> None:
+    """Delete it for good, with its tasks, answers, workers and credentials."""
+    await call.write(lambda project: erasing.delete(project, query.force))
+    await erasing.purge(call.service)
+
+
+@admin_routes.post("/{project}/erasures")
+async def erase(call: Call, request: ErasureRequest) -> Erasure:
+    """Forget who some workers were, or what some tasks showed. Answers, labels and money stay."""
+    erasure = await call.write_and_sweep(lambda project: erasing.erase(project, request))
+    await erasing.scrub(call.service)
+    return erasure
 
 
 @routes.get("")

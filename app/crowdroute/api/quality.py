@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import Body, Query, Response
 
 from crowdroute.api.calls import Call, StaffRoute, router
+from crowdroute.schemas.answers import AnswerQuery, AnswerView
 from crowdroute.schemas.fields import Batch, Counts, Number, Page, Paging
 from crowdroute.schemas.quality import (
     AgreementReport,
@@ -17,7 +18,7 @@ from crowdroute.schemas.quality import (
     VoidView,
 )
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits, findings, review, rulings, voids
+from crowdroute.services import answer_log, audits, findings, review, rulings, voids
 
 routes = router(StaffRoute, "Quality")
 
@@ -82,3 +83,9 @@ async def list_voids(call: Call, paging: Annotated[Paging, Query()]) -> Page[Voi
 async def undo_void(call: Call, id: Number) -> VoidView:
     """Put the answers back."""
     return await call.write_and_sweep(lambda project: voids.undo(project, id))
+
+
+@routes.get("/answers")
+async def list_answers(call: Call, query: Annotated[AnswerQuery, Query()]) -> Page[AnswerView]:
+    """Everything that workers sent, skips and corrected slips included."""
+    return await call.read(lambda project: answer_log.search(project, query))

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
-from crowdroute.api.calls import Call, WorkerRoute, router
-from crowdroute.errors import Invalid
-from crowdroute.schemas.answers import MAX_KEY_LENGTH, Receipt, Submission
+from crowdroute.api.calls import TAKES_KEY, Call, WorkerRoute, router
+from crowdroute.schemas.answers import Receipt, Submission
 from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Leased, LeaseRequest
 from crowdroute.schemas.fields import Page
 from crowdroute.schemas.workers import Earnings, EarningsQuery
@@ -14,38 +13,18 @@ from crowdroute.services import answers, assignments, reliability, routing
 
 routes = router(WorkerRoute, "Work")
 
-_KEY = "Idempotency-Key"
-_TAKES_KEY = {
-    "parameters": [
-        {
-            "name": _KEY,
-            "in": "header",
-            "description": "Repeating the request under the same key, within seven days, changes nothing.",
-            "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
-        }
-    ]
-}
 
-
-def _key(call: Call) -> str | None:
-    """Read by hand, since a declared header would add a tenth to the cost of these two requests."""
-    key = call.headers.get(_KEY)
-    if key and len(key) > MAX_KEY_LENGTH:
-        raise Invalid(f"The key must be at most {MAX_KEY_LENGTH} characters.", _KEY)
-    return key
-
-
-@routes.post("/assignments", openapi_extra=_TAKES_KEY)
+@routes.post("/assignments", openapi_extra=TAKES_KEY)
 async def lease(call: Call, request: LeaseRequest) -> Leased:
     """Lease work. "No work" is an empty list with a reason, and not an error."""
-    key = _key(call)
+    key = call.idempotency_key
     return await call.write(lambda project: routing.lease(project, request, key))
 
 
-@routes.post("/answers", openapi_extra=_TAKES_KEY)
+@routes.post("/answers", openapi_extra=TAKES_KEY)
 async def answer(call: Call, submission: Submission) -> Receipt:
     """Answer or skip. The same reply again counts once, and a different one soon afterwards corrects it."""
-    key = _key(call)
+    key = call.idempotency_key
     return await call.write(lambda project: answers.submit(project, submission, key))
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crowdroute.cli.sources import Names, Sources, load
+from crowdroute.cli.sources import Sources, load
 from crowdroute.core.dataset import UNKNOWN, Dataset
 from crowdroute.core.methods import METHODS, Estimate
+from crowdroute.datasets import Names
 from crowdroute.files import csv, disk
 
 PAGE = 10_000  # rows written at once

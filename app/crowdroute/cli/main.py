@@ -1,199 +1,39 @@
-"""The `crowdroute` command. Each subcommand imports what it needs late, so that `--help` answers at once."""
+"""The `crowdroute` command."""
 
 import io
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from crowdroute.errors import CrowdrouteError, Invalid
+from crowdroute.cli.commands import files, offline, operating, people, projects
+from crowdroute.errors import CrowdrouteError
 
 # The arrays are small, and BLAS's idle threads would spin on the cores that requests need.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+
+class _PlainErrors(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # tables have a few signs that an old code page lacks
+        try:
+            return super().invoke(ctx)
+        except CrowdrouteError as error:
+            typer.echo(f"Error: {error.detail}", err=True)
+            raise typer.Exit(1) from None
+
+
 app = typer.Typer(
+    cls=_PlainErrors,
     help="Routes labelling tasks to the worker whose answer is worth most for its price.",
+    epilog="A campaign's commands call the service at CROWDROUTE_URL (by default http://127.0.0.1:8000), with "
+    "CROWDROUTE_TOKEN or CROWDROUTE_ADMIN_TOKEN.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Labels = Annotated[
-    list[str] | None, typer.Option(help="Give it once for each label. By default, those found in the files.")
-]
-Repeatable = Annotated[bool, typer.Option("--repeatable", help="Count each of a worker's answers to the same task.")]
-Encoding = Annotated[
-    str | None, typer.Option(help="Of the files read, such as cp1251. UTF-8, UTF-16 and cp1252 are recognised.")
-]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")]
-
-
-@app.callback()
-def _tolerate_any_terminal() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # tables have a few signs that an old code page lacks
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except CrowdrouteError as error:
-        typer.echo(f"Error: {error.detail}", err=True)
-        raise typer.Exit(1) from None
-
-
-@app.command()
-def serve(
-    host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-) -> None:
-    """Run the service. It reads CROWDROUTE_DATABASE_URL, CROWDROUTE_ADMIN_TOKEN and CROWDROUTE_CORS_ORIGINS."""
-    from crowdroute.cli import operating
-
-    with _plain_errors(), suppress(KeyboardInterrupt):
-        operating.serve(host, port)
-
-
-@app.command(epilog="Example: crowdroute aggregate answers.csv --gold gold.csv -o labels.csv")
-def aggregate(
-    answers: Annotated[
-        Path,
-        typer.Argument(
-            metavar="ANSWERS",
-            help="Columns task, worker, label, and optionally group for workers who err together. "
-            "Or the service's answers.csv.",
-        ),
-    ],
-    gold: Annotated[Path | None, typer.Option(help="Known labels, in columns task, label.")] = None,
-    audit: Annotated[
-        Path | None, typer.Option(help="The same for tasks drawn at random. They also calibrate the default method.")
-    ] = None,
-    method: Annotated[
-        Literal["default", "majority", "weighted", "dawid-skene", "glad"],
-        typer.Option(metavar="NAME", help="default, majority, weighted, dawid-skene or glad."),
-    ] = "default",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the labels here, and not to standard output.")
-    ] = None,
-    workers_output: Annotated[Path | None, typer.Option(help="Write each worker's estimated accuracy here.")] = None,
-    label: Labels = None,
-    repeatable: Repeatable = False,
-    encoding: Encoding = None,
-    escape: Annotated[bool, typer.Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
-) -> None:
-    """Reconcile a file of answers into a label and a confidence for each task. It needs no service."""
-    from crowdroute.cli.aggregate import run
-    from crowdroute.cli.sources import Sources
-
-    with _plain_errors():
-        run(Sources(answers, gold, audit, label or [], repeatable, encoding), method, output, workers_output, escape)
-
-
-@app.command(epilog="Example: crowdroute replay answers.csv --truth truth.csv --plot saving.png")
-def replay(
-    answers: Annotated[Path, typer.Argument(metavar="ANSWERS", help="Past answers, as for `aggregate`.")],
-    truth: Annotated[
-        Path | None, typer.Option(help="Known labels, in columns task, label. Only the scoring sees them.")
-    ] = None,
-    workers: Annotated[Path | None, typer.Option(help="Prices, in columns worker, cost. By default all are 1.")] = None,
-    mode: Annotated[
-        Literal["push", "pull"], typer.Option(help="push chooses each worker; pull takes them as they turn up.")
-    ] = "push",
-    target: Annotated[
-        list[float] | None, typer.Option(help="Give it once for each target to try. By default five, from 0.6 to 0.95.")
-    ] = None,
-    error_cost: Annotated[
-        list[float] | None, typer.Option(help="Try these costs of a wrong label instead, in the unit of the prices.")
-    ] = None,
-    policy: Annotated[
-        Literal["ibag", "chernoff", "gbs", "random", "lookahead"],
-        typer.Option(metavar="NAME", help="ibag, chernoff, gbs, random or lookahead."),
-    ] = "ibag",
-    spread: Annotated[
-        float | None, typer.Option(min=0, max=1, help="From always the best worker to spread evenly.")
-    ] = None,
-    max_answers: Annotated[int, typer.Option(min=1, max=100_000, help="A task's cap.")] = 10,
-    overlap: Annotated[int, typer.Option(min=1, help="The fixed overlap to state the saving against.")] = 5,
-    tasks: Annotated[int, typer.Option(min=1, help="The most tasks in one replay.")] = 2000,
-    repeats: Annotated[int, typer.Option(min=1, max=1000, help="Replays of each setting, in different orders.")] = 3,
-    seed: Seed = 0,
-    plot: Annotated[Path, typer.Option(help="Write the plot here, as PNG, SVG or PDF.")] = Path("replay.png"),
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write the table here, as CSV.")] = None,
-    label: Labels = None,
-    repeatable: Repeatable = False,
-    encoding: Encoding = None,
-) -> None:
-    """Show what routing would have saved on your past answers, beside a fixed overlap. It needs no service."""
-    from crowdroute.cli.replay import Options, run
-    from crowdroute.cli.sources import Sources
-
-    settings = {"policy": policy, "spread": spread, "max_answers": max_answers}
-    options = Options(workers, mode, target or [], error_cost or [], settings, overlap, tasks, repeats, seed)
-    with _plain_errors():
-        run(Sources(answers, truth, None, label or [], repeatable, encoding), options, plot, output)
-
-
-@app.command(epilog="Example: crowdroute simulate crowd.csv --label cat --label dog --target 0.99")
-def simulate(
-    crowd: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[CROWD]",
-            help="Your own workers, in columns worker, accuracy, and optionally cost, quality, principal_set and "
-            "repeatable. Without it, the paper's experiments are run.",
-        ),
-    ] = None,
-    label: Annotated[list[str] | None, typer.Option(help="With CROWD: give it once for each label.")] = None,
-    target: Annotated[float | None, typer.Option(help="With CROWD: the confidence to reach. By default 0.95.")] = None,
-    max_answers: Annotated[
-        int | None, typer.Option(min=1, max=100_000, help="With CROWD: a task's cap. By default 10.")
-    ] = None,
-    study: Annotated[
-        Literal["scenarios", "slack", "prices"] | None, typer.Option(help="Without CROWD: run only this one.")
-    ] = None,
-    runs: Annotated[int, typer.Option(min=2, max=1_000_000, help="Simulated tasks for each figure.")] = 2000,
-    seed: Seed = 0,
-    encoding: Encoding = None,
-) -> None:
-    """Compare the routing policies on simulated workers. It needs no service."""
-    from crowdroute.cli.simulate import own, paper
-
-    with _plain_errors():
-        if crowd and study:
-            raise Invalid("--study chooses among the paper's experiments, and takes no CROWD file.")
-        if crowd:
-            own(crowd, label or [], 0.95 if target is None else target, max_answers or 10, runs, seed, encoding)
-        elif label or target is not None or max_answers:
-            raise Invalid("--label, --target and --max-answers describe your own crowd. Name its file too.")
-        else:
-            paper(study, runs, seed)
-
-
-@app.command()
-def reset_admin_token() -> None:
-    """Replace the generated admin token, and show the new one."""
-    from crowdroute.cli import operating
-
-    with _plain_errors():
-        operating.reset_admin_token()
-
-
-@app.command()
-def demo(
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="By default 8000, or any if that is taken.")
-    ] = None,
-    tasks: Annotated[int, typer.Option(min=1, max=100_000)] = 1000,
-    seed: int = 0,
-    stay: Annotated[bool, typer.Option(help="Keep the service up afterwards, to be explored.")] = True,
-) -> None:
-    """Label a throw-away project with a simulated crowd, and compare the cost with five answers a task."""
-    from crowdroute.cli.demo import run
-
-    with _plain_errors(), suppress(KeyboardInterrupt):
-        run(port, tasks, seed, stay)
+for module in (projects, files, people, operating, offline):
+    app.add_typer(module.commands)

@@ -13,12 +13,15 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
-from crowdroute.cli.sources import Names, Sources, load, load_workers, note, some
+from crowdroute.cli.showing import note
+from crowdroute.cli.sources import Sources, load, load_workers
 from crowdroute.core.arrays import Floats
 from crowdroute.core.dataset import UNKNOWN
 from crowdroute.core.methods import METHODS
+from crowdroute.datasets import Names
 from crowdroute.errors import Invalid
 from crowdroute.files import csv, disk
+from crowdroute.files.sheet import some
 from crowdroute.schemas.projects import Settings
 from crowdroute.simulation import plot
 from crowdroute.simulation.curves import BASELINES, Point, Trial, cost_to_match
@@ -80,7 +83,7 @@ def load_recording(sources: Sources, workers: Path | None = None) -> Recording:
     truth = data.known if sources.gold else METHODS["default"](blind).beliefs.argmax(axis=1)
     if (truth[data.answers.task] == UNKNOWN).all():
         raise Invalid(f"None of the tasks in {sources.gold} has an answer in {sources.answers}.")
-    return Recording(blind, truth, _prices(workers, names, sources.encoding))
+    return Recording(blind, truth, _prices(workers, names, sources.hints.encoding))
 
 
 def track(scores: Iterator[Score], total: int) -> Iterable[Score]:

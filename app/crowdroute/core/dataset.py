@@ -19,6 +19,18 @@ class Declarations:
     quality: Floats  # NaN where none was declared
     sets: Flags  # worker × label: principal sets. A worker who names labels has an empty row
     group: Ints  # workers with the same number err together; UNGROUPED otherwise
+    inherited: Floats | None = None  # the accuracy that another project had learned, or NaN
+
+    @property
+    def expected(self) -> Floats:
+        """Where learning starts. Unlike a declared quality, an inherited accuracy is no proof against shared errors."""
+        return (
+            self.quality if self.inherited is None else np.where(np.isnan(self.inherited), self.quality, self.inherited)
+        )
+
+    def take(self, workers: Ints) -> "Declarations":
+        inherited = None if self.inherited is None else self.inherited[workers]
+        return Declarations(self.quality[workers], self.sets[workers], self.group[workers], inherited)
 
     @property
     def labels(self) -> int:

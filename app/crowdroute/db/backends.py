@@ -4,14 +4,17 @@ import sqlite3
 import time
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
+from crowdroute.db.sql import constant
 from crowdroute.errors import Invalid
+
+Rows = Sequence[tuple[Any, ...]]
 
 LOCK_WAIT_SECONDS = 30
 _POOL = {"pool_size": 12, "isolation_level": "AUTOCOMMIT", "pool_reset_on_return": None}  # we send BEGIN and COMMIT
@@ -27,8 +30,16 @@ class Backend(ABC):
         """SQL that starts a transaction once no other, in any process, is writing under this key."""
 
     @abstractmethod
-    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """Insert many rows, by the driver's fastest way."""
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Rows, same: Mapping[str, Any]) -> None:
+        """Insert many rows, by the driver's fastest way. They all have the `same` further values, which are ours."""
+
+    @abstractmethod
+    def count_past(self, cursor: Any, table: str, column: str) -> None:
+        """After rows were inserted with numbers of their own: make the next that is generated higher than those."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what traces of deleted rows can be removed at once."""
 
     @abstractmethod
     def is_outage(self, error: BaseException) -> bool:
@@ -69,6 +80,7 @@ class SQLite(Backend):
             PRAGMA synchronous = FULL;
             PRAGMA fullfsync = ON;
             PRAGMA foreign_keys = ON;
+            PRAGMA secure_delete = ON;
             PRAGMA temp_store = MEMORY;
             PRAGMA cache_size = -16000;
             PRAGMA journal_size_limit = 67108864;
@@ -77,8 +89,17 @@ class SQLite(Backend):
     def begin_write(self, key: str) -> str:
         return "BEGIN IMMEDIATE"
 
-    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        cursor.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", rows)
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Rows, same: Mapping[str, Any]) -> None:
+        values = [*"?" * len(columns), *(str(constant(value)) for value in same.values())]  # binding takes most time
+        cursor.executemany(f"INSERT INTO {table} ({', '.join([*columns, *same])}) VALUES ({', '.join(values)})", rows)
+
+    def count_past(self, cursor: Any, table: str, column: str) -> None:
+        """SQLite does so by itself."""
+
+    def scrub(self) -> None:
+        """Deleted rows are overwritten in the file, and old copies linger only in the WAL."""
+        with closing(sqlite3.connect(self.engine.url.database or "", timeout=1)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # writers wait while it waits for readers
 
     def is_outage(self, error: BaseException) -> bool:
         return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR
@@ -110,10 +131,18 @@ class Postgres(Backend):
         # Read committed, so that statements see what the lock's last holder wrote.
         return f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({zlib.crc32(key.encode())})"
 
-    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        with cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
+    def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Rows, same: Mapping[str, Any]) -> None:
+        rest = tuple(same.values())
+        with cursor.copy(f"COPY {table} ({', '.join([*columns, *same])}) FROM STDIN") as copy:
             for row in rows:
-                copy.write_row(row)
+                copy.write_row(row + rest)
+
+    def count_past(self, cursor: Any, table: str, column: str) -> None:
+        sequence = f"pg_get_serial_sequence('{table}', '{column}')"
+        cursor.execute(f"SELECT setval({sequence}, greatest(max({column}), nextval({sequence}))) FROM {table}")
+
+    def scrub(self) -> None:
+        """That is left to its vacuum."""
 
     def is_outage(self, error: BaseException) -> bool:
         import psycopg  # late, to keep it out of a SQLite service
@@ -124,7 +153,7 @@ class Postgres(Backend):
         )
 
 
-def backend_for(url: str) -> Backend:
+def backend_for(url: str | sa.URL, create: bool) -> Backend:
     backends = {"sqlite": SQLite, "postgresql": Postgres, "postgres": Postgres}
     try:
         parsed = sa.make_url(url)
@@ -133,4 +162,6 @@ def backend_for(url: str) -> Backend:
         raise Invalid(
             "The database URL must look like sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
         ) from None
+    if backend is SQLite and not create and not Path(parsed.database or "").expanduser().is_file():
+        raise Invalid(f"There is no database at {parsed.database}. Set CROWDROUTE_DATABASE_URL as the service has it.")
     return backend(parsed)  # type: ignore[abstract]

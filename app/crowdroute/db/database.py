@@ -12,8 +12,8 @@ from crowdroute.errors import Unavailable
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.backend = backend_for(url)
+    def __init__(self, url: str | sa.URL, create: bool = True) -> None:
+        self.backend = backend_for(url, create)
 
     @property
     def url(self) -> str:

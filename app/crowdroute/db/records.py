@@ -96,6 +96,9 @@ class Ledger(Record):
     sweep: Sweep | None = None  # the tasks that still await re-evaluation
     swept_to: int = 0
 
+    importing: int = 0  # files that were accepted, and are still being stored
+    imported: int = 0  # `changes` when answers were last imported
+
     @property
     def base(self) -> int:
         """The project's tasks, assignments and answers are numbered from just above this."""
@@ -113,6 +116,11 @@ class Ledger(Record):
     def remaining(self) -> float:
         """The money that is neither spent nor reserved."""
         return math.inf if self.budget is None else self.budget - self.spent - self.reserved
+
+    @property
+    def is_digesting(self) -> bool:
+        """Whether an import may yet put tasks on offer."""
+        return bool(self.importing) or self.published < self.imported
 
     def watch(self, deadline: float) -> float:
         self.next_expiry = min(deadline, self.next_expiry or deadline)
@@ -144,6 +152,7 @@ class Task(Record):
     waiting: int = 0  # those that were kept without counting
     holders: str = ""  # the workers of its open leases, each between spaces
     started: bool = False  # it has been leased or answered
+    erased: bool = False  # its content is gone, so it can no longer be worked on
 
     unchecked: int | None = None  # the worker whose answer would close it, while it is held for a second voice
     waits_until: float | None = None  # for that voice, or for a worker who is worth the price

@@ -25,7 +25,7 @@ def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
     return column.concat(constant("")) if isinstance(column.type, sa.Text) else column + constant(0)
 
 
-def constant(value: str | int) -> sa.ColumnElement[Any]:
+def constant(value: str | float) -> sa.ColumnElement[Any]:
     """A value of ours written into the statement: a planner uses a partial index only for what it can see."""
     return sa.literal_column(repr(value) if isinstance(value, str) else json.dumps(value))
 

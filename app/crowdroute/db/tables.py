@@ -16,6 +16,7 @@ from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 SPAN = 2**40
 
 _ROW_KEY = BigInteger().with_variant(Integer, "sqlite")  # SQLite keys its rows by a column of this type alone
+_SPANNED = {"spanned": True}
 
 metadata = sa.MetaData(
     naming_convention={
@@ -42,8 +43,21 @@ def _serial(name: str) -> sa.Column[int]:
     return sa.Column(name, _ROW_KEY, primary_key=True)
 
 
+def _number(name: str, **options: Any) -> sa.Column[int]:
+    """That of a task, an assignment or an answer, or zero. It moves with its project's range."""
+    return sa.Column(name, BigInteger, info=_SPANNED, **options)
+
+
+def _own_number() -> sa.Column[int]:
+    return sa.Column("number", _ROW_KEY, primary_key=True, autoincrement=False, info=_SPANNED)
+
+
 def _task(**options: Any) -> sa.Column[int]:
-    return sa.Column("task", _ROW_KEY, sa.ForeignKey("tasks.number"), nullable=False, **options)
+    return sa.Column("task", _ROW_KEY, sa.ForeignKey("tasks.number"), nullable=False, info=_SPANNED, **options)
+
+
+def is_spanned(column: sa.ColumnElement[Any]) -> bool:
+    return getattr(column, "info", None) == _SPANNED
 
 
 def _partial(name: str, *columns: str, where: str) -> sa.Index:
@@ -57,6 +71,7 @@ projects = sa.Table(
     _required("id", Text),
     _required("settings", Text),
     _required("created_at", Double),
+    sa.Column("deleted_at", Double),  # it has given up its id, and its rows are being cleared away
     # The rest is the running state, described on `records.Ledger`.
     _required("revision", BigInteger),
     sa.Column("budget", BigInteger),
@@ -80,7 +95,9 @@ projects = sa.Table(
     _required("refit_claimed_until", Double),
     _required("refit_rests_until", Double),
     sa.Column("sweep", Text),
-    _required("swept_to", BigInteger),
+    _number("swept_to", nullable=False),
+    _required("importing", Integer),
+    _required("imported", BigInteger),
     sa.CheckConstraint("spent + reserved <= budget", name="within_budget"),
     sa.CheckConstraint("spent >= 0 AND reserved >= 0", name="money_not_negative"),
     sa.Index("projects_by_id", "id", unique=True),
@@ -118,6 +135,7 @@ workers = sa.Table(
     _required("id", Text),
     _required("cost", BigInteger),
     sa.Column("quality", Double),
+    sa.Column("inherited", Double),  # their accuracy, as the project that they came from had learned it
     sa.Column("principal_set", Text),
     sa.Column("error_group", Text),
     _required("repeatable", Boolean),
@@ -131,12 +149,15 @@ workers = sa.Table(
     _required("lapsed_at", Double),  # when a lease of theirs last expired
     _required("answers", BigInteger),
     _required("skips", BigInteger),
+    _required("imported", BigInteger),  # answers, apart from those above, which are the paid ones
     _required("earned", BigInteger),
+    _required("paid_out", BigInteger),
+    _required("paid_out_answers", BigInteger),
     _required("timed", BigInteger),  # answers that came within their lease
     _required("log_seconds", Double),  # the sum over them of log(1 + seconds taken)
     _required("gold_leases", BigInteger),
     _required("watched", Boolean),  # a newcomer or a suspect, who gets more gold
-    _required("judged_after", BigInteger),  # answers up to this one came before a reinstatement
+    _number("judged_after", nullable=False),  # answers up to this one came before a reinstatement
     _required("created_at", Double),
     sa.Index("workers_by_id", "id", "project", unique=True),
 )
@@ -147,7 +168,7 @@ queues = sa.Table("queues", metadata, _project(), _key("name", Text))
 tasks = sa.Table(
     "tasks",
     metadata,
-    _key("number"),
+    _own_number(),
     sa.Column("project", BigInteger, sa.ForeignKey("projects.pk"), nullable=False),
     _required("id", Text),
     _required("priority", Integer),
@@ -165,6 +186,7 @@ tasks = sa.Table(
     _required("waiting", Integer),
     _required("holders", Text),
     _required("started", Boolean),
+    _required("erased", Boolean),
     sa.Column("unchecked", BigInteger),
     sa.Column("waits_until", Double),
     sa.Column("offer", Text),
@@ -200,7 +222,7 @@ contents = sa.Table(
 assignments = sa.Table(
     "assignments",
     metadata,
-    _key("number"),
+    _own_number(),
     _required("nonce", Text),  # in the public id, so that an id from another project matches nothing here
     _task(),
     _required("worker", BigInteger),
@@ -221,10 +243,10 @@ assignments = sa.Table(
 answers = sa.Table(
     "answers",
     metadata,
-    _key("number"),
+    _own_number(),
     _task(),
     _required("worker", BigInteger),
-    sa.Column("assignment", BigInteger),
+    _number("assignment"),
     _required("guidelines", Integer),
     sa.Column("principal_set", Text),
     sa.Column("reply", Integer),
@@ -237,9 +259,9 @@ answers = sa.Table(
     sa.Column("void", BigInteger),
     sa.Column("uncounted_reason", Text),
     _required("source", Text),
-    sa.Column("supersedes", BigInteger),
+    _number("supersedes"),
     _required("superseded", Boolean),
-    sa.Column("led_to", BigInteger),  # the assignment that its `next` leased
+    _number("led_to"),  # the assignment that its `next` leased
     _required("correctable_until", Double),
     _required("created_at", Double),
     sa.Column("meta", Text),
@@ -298,6 +320,58 @@ audits = sa.Table(
     _required("label", Integer),  # the crowd's, when it was drawn
     sa.Column("position", Integer),  # in the order of ruling; null in a user's own sample
     _required("counted", Boolean),
+)
+
+payouts = sa.Table(
+    "payouts",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("workers", BigInteger),
+    _required("answers", BigInteger),
+    _required("amount", BigInteger),
+    _required("created_at", Double),
+)
+
+payout_lines = sa.Table(
+    "payout_lines",
+    metadata,
+    _project(),
+    _key("payout"),
+    _key("worker"),
+    _required("answers", BigInteger),
+    _required("amount", BigInteger),
+)
+
+# A file's rows are first staged, and take effect only once `status` has left "staging".
+imports = sa.Table(
+    "imports",
+    metadata,
+    _project(),
+    _key("number"),
+    _required("kind", Text),
+    _required("name", Text),
+    _required("status", Text),
+    _required("notes", Text),
+    _required("rows", BigInteger),
+    _required("created", BigInteger),
+    _required("updated", BigInteger),
+    _required("overtaken", BigInteger),
+    _required("batches", BigInteger),
+    _required("stored", BigInteger),  # batches
+    _required("version", BigInteger),  # of the first refit that covers its answers
+    _required("created_at", Double),
+)
+
+# `rows` is a JSON list, compressed by zlib. `services/imports/steps.py` has the form of a row for each step.
+staged = sa.Table(
+    "staged",
+    metadata,
+    _project(),
+    _key("upload"),
+    _key("number"),
+    _required("step", Text),
+    _required("rows", LargeBinary),
 )
 
 # Replies kept for requests that carried an idempotency key.

@@ -84,6 +84,10 @@ class Transaction:
         self._execute(statement, parameters)
         return int(self._cursor.rowcount)
 
+    def run_many(self, statement: sa.UpdateBase, parameters: Sequence[dict[str, Any]]) -> None:
+        self.writes += 1
+        self._cursor.executemany(_compile(statement, self._dialect).text, parameters)
+
     def insert(self, table: sa.Table, /, **values: Any) -> Row:
         """Returns the values given, as a row."""
         columns = tuple(values)
@@ -95,8 +99,18 @@ class Transaction:
         if len(rows) == 1:  # on Postgres, a bulk load takes more round trips
             self.insert(table, **rows[0])
         elif rows:
+            self.load(table, list(rows[0]), [tuple(row.values()) for row in rows])
+
+    def load(self, table: sa.Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], /, **same: Any) -> None:
+        """Insert rows that share some values. Those are written into the statement, so none may be a user's."""
+        if rows:
             self.writes += 1
-            self._backend.load(self._cursor, table.name, list(rows[0]), [tuple(row.values()) for row in rows])
+            given = {name: value for name, value in same.items() if value is not None and name not in columns}
+            self._backend.load(self._cursor, table.name, columns, rows, given)
+
+    def count_past(self, column: sa.Column[int]) -> None:
+        """Call after inserting rows with their own values for a column that numbers itself."""
+        self._backend.count_past(self._cursor, column.table.name, column.name)
 
     def update(self, table: sa.Table, /, **values: Any) -> None:
         """`values` holds the primary key and the columns to set."""
@@ -110,8 +124,7 @@ class Transaction:
             if len(group) == 1:
                 self.update(table, **group[0])
             else:
-                self.writes += 1
-                self._cursor.executemany(_compile(_update(table, columns), self._dialect).text, group)
+                self.run_many(_update(table, columns), group)
 
     def save(self, records: Sequence[Record]) -> None:
         """Write what has changed in records of one kind."""
@@ -119,3 +132,18 @@ class Transaction:
             table = records[0].table
             changed = ((record, changes) for record in records if (changes := record.take_changes()))
             self.update_many(table, (changes | record.key() for record, changes in changed))
+
+    def rehearsal(self) -> "Transaction":
+        """One that reads what this does, and writes nothing."""
+        return _Rehearsal(self._backend, self._cursor, {})
+
+
+class _Rehearsal(Transaction):
+    def run(self, statement: sa.UpdateBase, /, **parameters: Any) -> int:
+        return 0
+
+    def run_many(self, statement: sa.UpdateBase, parameters: Sequence[dict[str, Any]]) -> None:
+        pass
+
+    def load(self, table: sa.Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], /, **same: Any) -> None:
+        pass

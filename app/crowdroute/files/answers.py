@@ -1,22 +1,55 @@
 """What a table of answers, or of known labels, means. Whatever is ambiguous in one is refused, never guessed at."""
 
-import json
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crowdroute.files.csv import unescape
-from crowdroute.files.table import Column, Flags, Table, is_empty
+from crowdroute.errors import Invalid
+from crowdroute.files import label_studio, mturk, wide
+from crowdroute.files.cells import check_labels, cleaned, flags, principal_sets
+from crowdroute.files.layout import Layout, Roles, assign, named, needs_of, require
+from crowdroute.files.sheet import Hints, Needs, Sheet
+from crowdroute.files.table import Column, Flags, Table, first_alike, is_empty
 
-ANSWER_COLUMNS = ("task", "worker", "label")
-EXPORT_COLUMNS = ("yes", "principal_set", "counted")  # with all three, a file is the service's answers.csv
-OPTIONAL_COLUMNS = (*EXPORT_COLUMNS, "group")
-TRUTH_COLUMNS = ("task", "label")
+EXPORT_COLUMNS = ("task", "worker", "label", "yes", "principal_set", "counted", "late", "paid", "created_at", "meta")
+ROLES: Roles = {
+    "task": ("task", "task_id"),
+    "worker": ("worker", "worker_id", "annotator"),
+    "label": ("label",),
+    **named("yes", "principal_set", "counted", "group"),
+}
+TRUTH_ROLES: Roles = {"task": ("task", "task_id", "id"), "label": ("label", "gold", "truth")}
 
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_REQUIRED = ("task", "worker", "label")
+
+
+def needs(hints: Hints) -> Needs:
+    task, *others = needs_of(ROLES, _REQUIRED, hints)
+    return [[*task, "id"], *others, [*label_studio.MARKS, *mturk.MARKS]]
+
+
+def layout(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
+    """Of answers in any shape. It has the columns of a long file."""
+    for tool in (label_studio, mturk):
+        if tool.recognises(sheet):
+            return tool.read(sheet, hints, labels)  # type: ignore[no-any-return]
+    exported = sheet.has("yes", "principal_set", "counted")
+    roles = {**ROLES, **named("late", "created_at")} if exported else ROLES
+    places = {} if hints.wide else assign(sheet, roles, hints)
+    if not places.keys() & {"worker", "label"}:
+        task = assign(sheet, {"task": TRUTH_ROLES["task"]}, hints)
+        require(sheet, task, ["task"] * hints.wide)
+        if task and (found := wide.read(sheet, task["task"], hints, labels)):
+            return found
+    require(sheet, places, _REQUIRED, "" if "worker" in places else ". If each worker has a column, pass --wide")
+    return Layout(sheet, places, [sheet.place(each) for each in (*hints.show, *hints.hide)], verbatim=exported)
+
+
+def truth_layout(sheet: Sheet, hints: Hints) -> Layout:
+    places = assign(sheet, TRUTH_ROLES, hints)
+    require(sheet, places, list(TRUTH_ROLES))
+    return Layout(sheet, places)
 
 
 @dataclass(frozen=True)
@@ -37,40 +70,49 @@ class AnswerSheet:
         return set(self.label.texts).union(*self.sets.values()) - {""}
 
 
-def read_answers(table: Table, labels: Sequence[str] = (), repeatable: bool = False) -> AnswerSheet:
+def read_answers(found: Layout, labels: Sequence[str] = (), repeatable: bool = False) -> AnswerSheet:
     """If `labels` are given, no other is allowed. Unless workers are `repeatable`, a repeated row counts once."""
-    # The service has already refused every repeat but a repeatable worker's, and its ids may begin with a space.
-    exported = all(name in table for name in EXPORT_COLUMNS)
-    table = cleaned(table, exported)
+    return answers_in(answered(found, found.whole(), labels), labels, repeatable, found.verbatim)
+
+
+def answers_in(table: Table, labels: Sequence[str], repeatable: bool, verbatim: bool) -> AnswerSheet:
     if "counted" in table:
         table = table.keep(flags(table, "counted", np.ones(len(table), bool)))
-    table.require(("task", "worker"))
-    blank = Column([""], np.zeros(len(table), np.int32))
-    table = replace(table, columns={"yes": blank, "principal_set": blank} | table.columns)
-
-    named, asked = ~table["label"].where(is_empty), ~table["yes"].where(is_empty)
-    table.refuse(~named & ~asked, "label", "the cell is empty. Fill it in, or remove the row.")
-    table.refuse(named & asked, "yes", "the row has a label too. An answer is one or the other.")
-    has_set = ~table["principal_set"].where(is_empty)
-    table.refuse(asked & ~has_set, "principal_set", "a yes or no needs the labels that were asked about.")
-    table.refuse(named & has_set, "principal_set", "the answer to a principal set is a yes or no, not a label.")
-    _check_labels(table, labels)
-    sets, groups = principal_sets(table, labels, exported), _groups(table)
-    if not (exported or repeatable):
+    sets, groups = check(table, labels, verbatim), _groups(table)
+    if not (verbatim or repeatable):  # the service has already refused every repeat but a repeatable worker's
         table = _without_repeats(table, sets)
     yes = flags(table, "yes", ~table["yes"].where(is_empty))
     return AnswerSheet(
-        table["task"], table["worker"], table["label"], table["principal_set"], yes, sets, groups, exported
+        table["task"], table["worker"], table["label"], table["principal_set"], yes, sets, groups, verbatim
     )
+
+
+def answered(found: Layout, table: Table, labels: Sequence[str]) -> Table:
+    """Cleaned, and less the rows in which another tool's export only tells of a task."""
+    table = table.keep(~table["worker"].where(is_empty)) if found.reshaped else table
+    return cleaned(table, found.verbatim, labels).with_blank("yes", "principal_set")
+
+
+def check(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list[str]]:
+    """That each row is an answer. Returns the labels in each principal set."""
+    table.require(("task", "worker"))
+    said, asked = ~table["label"].where(is_empty), ~table["yes"].where(is_empty)
+    table.refuse(~said & ~asked, "label", "the cell is empty. Fill it in, or remove the row.")
+    table.refuse(said & asked, "yes", "the row has a label too. An answer is one or the other.")
+    has_set = ~table["principal_set"].where(is_empty)
+    table.refuse(asked & ~has_set, "principal_set", "a yes or no needs the labels that were asked about.")
+    table.refuse(said & has_set, "principal_set", "the answer to a principal set is a yes or no, not a label.")
+    check_labels(table, "label", labels)
+    return principal_sets(table, labels, verbatim)
 
 
 def read_truths(tables: Sequence[Table], labels: Sequence[str] = (), verbatim: bool = False) -> list[dict[str, str]]:
     """Each table's label for each of its tasks. They must agree, within a table and between them."""
     first: dict[str, tuple[str, Table, int]] = {}
     truths: list[dict[str, str]] = []
-    for table in (cleaned(each, verbatim) for each in tables):
-        table.require(TRUTH_COLUMNS)
-        _check_labels(table, labels)
+    for table in (cleaned(each, verbatim, labels) for each in tables):
+        table.require(TRUTH_ROLES)
+        check_labels(table, "label", labels)
         truths.append({})
         for row in range(len(table)):
             task, label = table["task"].text(row), table["label"].text(row)
@@ -80,52 +122,6 @@ def read_truths(tables: Sequence[Table], labels: Sequence[str] = (), verbatim: b
                 raise table.fault(row, "label", f"task {task!r} is {label!r} here, but {other!r} in {place}.")
             truths[-1][task] = label
     return truths
-
-
-def cleaned(table: Table, verbatim: bool) -> Table:
-    if verbatim:
-        return table.map(unescape)
-    table = table.map(lambda text: unescape(text.strip()))
-    return replace(table, columns=table.columns | {"label": table["label"].map(_plain)}) if "label" in table else table
-
-
-def _plain(label: str) -> str:
-    """One spelling for labels that differ only in how an accent or a space is encoded."""
-    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ")
-
-
-def flags(table: Table, name: str, rows: Flags) -> Flags:
-    """A column of true and false, which these rows must fill."""
-    unclear = table[name].where(lambda text: text.strip().lower() not in _FLAGS)
-    table.refuse(rows & unclear, name, "{} is neither true nor false.")
-    return table[name].where(lambda text: _FLAGS.get(text.strip().lower(), False))
-
-
-def _check_labels(table: Table, labels: Sequence[str]) -> None:
-    if labels:
-        allowed = {"", *labels}
-        table.refuse(table["label"].where(lambda text: text not in allowed), "label", "{} is not a given label.")
-
-
-def principal_sets(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list[str]]:
-    column = table["principal_set"]
-    sets = {text: _parse_set(text, verbatim) for text in column.texts if text}
-    cause = '{} is not a list of labels, such as ["cat","dog"].'
-    table.refuse(column.where(lambda text: sets.get(text) == []), "principal_set", cause)
-    if allowed := set(labels):
-        strange = column.where(lambda text: not allowed.issuperset(sets.get(text, ())))
-        table.refuse(strange, "principal_set", "{} holds a label that was not given.")
-    return sets
-
-
-def _parse_set(text: str, verbatim: bool) -> list[str]:
-    """Empty if it is not a JSON list of labels."""
-    try:
-        names = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
-    valid = isinstance(names, list) and all(isinstance(name, str) and name for name in names)
-    return sorted(set(names if verbatim else map(_plain, names))) if valid else []
 
 
 def _groups(table: Table) -> dict[str, str]:
@@ -151,17 +147,13 @@ def _without_repeats(table: Table, sets: dict[str, list[str]]) -> Table:
     for name, said in (("label", table["label"].codes), ("yes", yes)):
         if (clash := said != said[first]).any():
             row = int(clash.argmax())
-            raise table.fault(
-                row,
-                name,
-                f"worker {worker.text(row)!r} answers task {task.text(row)!r} with {table[name].text(row)!r} here, "
-                f"but with {table[name].text(first[row])!r} in row {table.numbers[first[row]]}. "
-                "Remove one, or pass --repeatable to count both.",
-            )
+            earlier, number = table[name].text(first[row]), int(table.numbers[first[row]])
+            raise contradiction(table, row, name, earlier, number, "pass --repeatable")
     return table.keep(first == np.arange(len(table)))
 
 
-def first_alike(keys: NDArray[np.integer]) -> NDArray[np.int64]:
-    """For each row, the first that has its key."""
-    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    return first[index]
+def contradiction(table: Table, row: int, name: str, earlier: str, number: int, advice: str) -> Invalid:
+    """A worker's answer differs from their `earlier` one, in the row of that `number`."""
+    worker, task, said = (table[each].text(row) for each in ("worker", "task", name))
+    cause = f"worker {worker!r} answers task {task!r} with {said!r} here, but with {earlier!r} in row {number}."
+    return table.fault(row, name, f"{cause} Remove one, or {advice} to count both.")

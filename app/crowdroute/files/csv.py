@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,13 +10,24 @@ from typing import Any
 # Leading apostrophes are matched too, so that the escape can be undone without doubt.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _HARMLESS = re.compile(r"[+-]|[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_AS_THEY_ARE = {int, float, type(None)}
+
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode(rows: Iterable[Iterable[Any]], escape: bool = True) -> bytes:
     """Without `escape`, the file is for programs, and text is left as it is."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_cell(value, escape) for value in row] for row in rows)
+    text, cell = io.StringIO(), _escaped if escape else text_of
+    csv.writer(text).writerows([value if type(value) in _AS_THEY_ARE else cell(value) for value in row] for row in rows)
     return text.getvalue().encode()
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return "" if value is None else _json(value)
 
 
 def unescape(text: str) -> str:
@@ -27,7 +39,6 @@ def _would_run(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)
 
 
-def _cell(value: Any, escape: bool) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if escape and _would_run(value) else value
-    return str(value).lower() if isinstance(value, bool) else value
+def _escaped(value: Any) -> str:
+    text = value if type(value) is str else text_of(value)
+    return f"'{text}" if _FORMULA.match(text) and _would_run(text) else text

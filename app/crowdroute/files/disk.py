@@ -2,16 +2,26 @@
 
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from crowdroute.errors import Invalid
 
 
-def read(path: Path) -> bytes:
-    with _explained("read", path):
-        return path.read_bytes()
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """For reading. What comes down a pipe is first copied, since readers seek."""
+    with _explained("read", path), path.open("rb") as file, ExitStack() as cleanup:
+        if file.seekable():
+            yield file
+            return
+        copy = cleanup.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        yield copy
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -28,22 +38,39 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken.add(path.resolve())
 
 
-def write(contents: Mapping[Path, Iterable[bytes]]) -> None:
-    """Each is written beside its place, and moved there once all are complete."""
-    drafts: dict[Path, Path] = {}
-    with ExitStack() as cleanup:
+def check_new(path: Path) -> None:
+    """For an output that could not be made again. Fail now if it would overwrite a file, or cannot be written."""
+    check_outputs([path], [])
+    with _explained("write", path):
+        if path.exists():
+            raise Invalid(f"Cannot write {path}: it exists already. Choose a new name.")
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def write(contents: Mapping[Path, Iterable[bytes]], private: bool = False) -> None:
+    """None of them appears until all are complete. A `private` one is readable by its owner alone."""
+    with ExitStack() as drafts:
         for path, chunks in contents.items():
             with _explained("write", path):
-                if not _is_stream(path):
-                    drafts[path] = path.resolve().with_name(f".crowdroute-{secrets.token_hex(8)}")
-                    cleanup.callback(_discard, drafts[path])
-                with drafts.get(path, path).open("wb") as file:
+                target = path if _is_stream(path) else drafts.enter_context(draft_of(path))
+                if private:
+                    target.touch(0o600)
+                with target.open("wb") as file:
                     file.writelines(chunks)
-        for path, draft in drafts.items():
-            with _explained("write", path):
-                if path.exists():
-                    shutil.copymode(path, draft)
-                draft.replace(path.resolve())
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A name beside its place. What is written there is moved into that place, unless the block fails."""
+    draft = path.resolve().with_name(f".crowdroute-{secrets.token_hex(8)}")
+    try:
+        yield draft
+        with _explained("write", path):
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path.resolve())
+    finally:
+        _discard(draft)
 
 
 def _is_stream(path: Path) -> bool:
@@ -60,5 +87,7 @@ def _discard(draft: Path) -> None:
 def _explained(action: str, path: Path) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:  # as under `head`, which is no fault
+        raise
     except OSError as error:
         raise Invalid(f"Cannot {action} {path}: {error.strerror}.") from None

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from crowdroute.errors import Invalid
 
 Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]
+
+THE_WORKERS = "\0"  # as a heading: in the file, each worker has a column of their own
 
 
 class Column(NamedTuple):
@@ -33,6 +36,14 @@ class Column(NamedTuple):
 
     def text(self, row: int) -> str:
         return self.texts[int(self.codes[row])]
+
+    def cells(self) -> list[str]:
+        """One for each row."""
+        return list(map(self.texts.__getitem__, self.codes.tolist()))
+
+    def firsts(self) -> Flags:
+        """The rows whose text is in no earlier one."""
+        return np.asarray(first_alike(self.codes) == np.arange(len(self.codes)))
 
     def holds(self, text: str) -> bool:
         at = bisect_left(self.texts, text)
@@ -57,6 +68,9 @@ class Table:
     source: str  # the file's name, for messages
     numbers: Codes  # each row's number, as a spreadsheet shows it
     columns: dict[str, Column]
+    headings: dict[str, str] = field(default_factory=dict)  # what the file calls each, for messages
+    typed: bool = False  # a program wrote it, so its text needs no tidying
+    rows: list[list[str]] = field(default_factory=list)  # every cell as it was read, if the table is a small part
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[name]
@@ -71,21 +85,27 @@ class Table:
         if rows.all():
             return self
         columns = {name: Column.of(texts, codes[rows]) for name, (texts, codes) in self.columns.items()}
-        return Table(self.source, self.numbers[rows], columns)
+        return replace(self, numbers=self.numbers[rows], columns=columns, rows=list(compress(self.rows, rows)))
 
     def map(self, change: Callable[[str], str]) -> "Table":
-        return Table(self.source, self.numbers, {name: column.map(change) for name, column in self.columns.items()})
+        return replace(self, columns={name: column.map(change) for name, column in self.columns.items()})
+
+    def with_blank(self, *names: str) -> "Table":
+        """Adds those of these columns that it lacks."""
+        blank = Column([""], np.zeros(len(self), np.int32))
+        return replace(self, columns=dict.fromkeys(names, blank) | self.columns)
 
     def fault(self, row: int, name: str, cause: str) -> Invalid:
-        number = int(self.numbers[row])
-        return Invalid(f"{self.source}, row {number}, column {name}: {cause}", number, name)
+        heading = self.headings.get(name, name)
+        heading = self["worker"].text(row) if heading == THE_WORKERS else heading
+        return Invalid(f"{self.source}, row {self.numbers[row]}, column {heading}: {cause}")
 
     def refuse(self, rows: Flags, name: str, cause: str) -> None:
         """Fail at the first of these rows, if there is one. `{}` in the cause stands for the cell's text."""
         if rows.any():
             row, others = int(rows.argmax()), int(rows.sum()) - 1
             more = f" The same goes for {others:,} more row{'s' * (others > 1)}." if others else ""
-            raise self.fault(row, name, cause.replace("{}", repr(self[name].text(row))) + more)
+            raise self.fault(row, name, cause.replace("{}", repr(self[name].text(row)[:200]), 1) + more)
 
     def require(self, names: Iterable[str]) -> None:
         for name in names:
@@ -94,3 +114,9 @@ class Table:
 
 def is_empty(text: str) -> bool:
     return not text
+
+
+def first_alike(keys: NDArray[np.integer]) -> NDArray[np.int64]:
+    """For each row, the first that has its key."""
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    return first[index]

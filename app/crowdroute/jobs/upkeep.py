@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
-from crowdroute.errors import Unavailable
+from crowdroute.errors import NotFound, Unavailable
 from crowdroute.jobs.refitter import Refitter
-from crowdroute.services import idempotency, refits, sweeps
+from crowdroute.services import erasing, idempotency, refits, sweeps
+from crowdroute.services.imports import storing
 from crowdroute.services.service import Service
 
 log = logging.getLogger("crowdroute")
@@ -26,7 +28,7 @@ async def run(service: Service, refitter: Refitter) -> None:
 
     async def poll() -> None:
         for ledger in await service.query(refits.behind):
-            if ledger.id not in busy and (ledger.sweep or refits.is_due(ledger, service.clock())):
+            if ledger.id not in busy and (ledger.sweep or ledger.importing or refits.is_due(ledger, service.clock())):
                 busy.add(ledger.id)
                 group.create_task(tend(ledger.id))
 
@@ -36,13 +38,17 @@ async def run(service: Service, refitter: Refitter) -> None:
 
 
 async def _catch_up(service: Service, refitter: Refitter, project_id: str) -> None:
-    await sweeps.finish(service, project_id)
-    await refitter.refit_if_due(project_id)
+    with suppress(NotFound):  # it has been deleted meanwhile
+        await storing.finish(service, project_id)
+        await sweeps.finish(service, project_id)
+        await refitter.refit_if_due(project_id)
 
 
 async def _prune(service: Service) -> None:
     while await service.transact(" requests", lambda tx: idempotency.prune(tx, service.clock())):
         pass
+    await storing.prune(service)
+    await erasing.purge(service)
 
 
 async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:

@@ -14,6 +14,7 @@ NoWork = Literal[
     "suspended",
     "gold_not_due",
     "all_leased",
+    "importing",
     "already_seen",
     "no_match",
     "not_worth_price",

@@ -95,6 +95,8 @@ class NewProject(_Editable):
 
     id: str = Field(pattern=PROJECT_ID)
     labels: Labels
+    workers_from: Annotated[str, Field(pattern=PROJECT_ID)] | None = None
+    """Start with that project's workers, and what was learned of them."""
 
 
 class ProjectChange(_Editable):

@@ -59,21 +59,28 @@ class WorkerView(Output):
     max_daily_answers: int | None
     paused: bool
     suspended: bool
-    suspension: Literal["random_answers", "same_answer", "by_admin"] | None
+    suspension: Literal["random_answers", "same_answer", "by_admin", "erased"] | None
     accuracy: float | None
     """As the last refit estimated it. Null until some of their answers have been checked against others."""
     accuracy_interval: tuple[float, float] | None
     """At 95%."""
+    inherited_accuracy: float | None
+    """What the project that they were copied from had learned. Learning here starts from it."""
     former_accuracy: float | None
     """Set if they have got clearly worse. `accuracy` then covers only their answers since."""
     checked_answers: float
     """How many answers that estimate effectively rests on."""
     gold: GoldRecord
     answers: int
+    """Those that were paid."""
+    imported: int
+    """Answers that came from a file, and were not."""
     skips: int
     seconds_an_answer: float | None
     """The typical time from lease to answer."""
     earned: float
+    owed: float
+    """What no payout has covered."""
     created_at: datetime
 
 

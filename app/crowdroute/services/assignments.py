@@ -86,6 +86,13 @@ def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[
     ]
 
 
+def erasable(project: Project, id: str) -> dict[str, Any]:
+    """An assignment's `worker` and `data`."""
+    lease = leases.find(project, id)
+    [(_, data)] = project.tx.tuples(_DATA, tasks=packed([lease.task]))
+    return {"worker": project.setup.workers[lease.worker].id, "data": from_json(data)}
+
+
 def explained(project: Project, rows: Sequence[Row]) -> list[Assignment]:
     shown = views(project, rows, list(project.tasks_numbered({row.task for row in rows}).values()))
     if project.caller.is_staff:

@@ -15,7 +15,7 @@ from crowdroute.db.tables import answers
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Setup
 
-OUTDATED = -1  # a model version that no project has
+OUTDATED, IMPORTED = -1, -2  # model versions that no project has: for after a void or a correction, and an import
 
 COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded, answers.c.void.is_(None))
 _EVIDENCE = (
@@ -123,6 +123,4 @@ def refresh(project: Project, tasks: Sequence[Task]) -> None:
 
 
 def _is_outdated(project: Project, task: Task) -> bool:
-    return task.model_version == OUTDATED or (
-        bool(task.evidence) and task.model_version != project.ledger.model_version
-    )
+    return task.model_version < 0 or (bool(task.evidence) and task.model_version != project.ledger.model_version)

@@ -57,12 +57,18 @@ class Doorkeeper:
             return self._workers[digest]
         row = await self._look_up(digest)
         if row and row.role == "worker":
-            return self._workers.setdefault(digest, Caller("worker", row.project_id, row.worker, row.number))
+            return self._workers.setdefault(
+                digest, Caller("worker", row.project_id, row.worker, row.number, row.project)
+            )
         if row and row.role == "key":
-            return Caller("key", row.project_id)
+            return Caller("key", row.project_id, pk=row.project)
         if row and row.role == "admin" and not self._admin_digest:
             return ADMIN
         raise Unauthenticated("This token is unknown, or has been revoked.")
+
+    def forget(self, token: str) -> bool:
+        """Returns whether it was remembered. If so, its project may since have been deleted, and then restored."""
+        return self._workers.pop(_digest(token), None) is not None
 
     async def sign_in(self, token: str) -> str:
         """The secret of a new session."""

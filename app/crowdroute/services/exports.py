@@ -1,134 +1,154 @@
-"""Results and answers as rows, read a page at a time so that memory stays flat."""
+"""Results, answers, workers and payouts as rows. Each is read from one snapshot, a page at a time."""
 
-from collections.abc import AsyncIterator, Callable
+import json
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
 from crowdroute.db.sql import constant, spanned
-from crowdroute.db.tables import SPAN, answers, tasks
-from crowdroute.db.transaction import Row
-from crowdroute.schemas.answers import AnswerQuery, AnswerView
-from crowdroute.schemas.fields import Page, from_json, from_micros, to_json
-from crowdroute.services import beliefs
+from crowdroute.db.tables import answers, contents, tasks
+from crowdroute.files import answers as answer_files
+from crowdroute.files import workers as worker_files
+from crowdroute.files.documents import DOCUMENTS, heading
+from crowdroute.files.sheet import ABSENT
+from crowdroute.files.tasks import RESERVED, RESULT_COLUMNS
+from crowdroute.files.writing import Export, Rows
+from crowdroute.schemas.fields import MAX_PAGE, Paging, from_micros, to_json
+from crowdroute.schemas.workers import WorkerView
+from crowdroute.services import answer_log, beliefs, payouts, reliability
 from crowdroute.services.project import Project
-from crowdroute.services.service import Service
-from crowdroute.services.setup import Setup
 
-PAGE = 1_000
+PAGE = 500
+MOST_KEYS = 500  # a document with more different ones is exported whole, in one column
 
-RESULT_COLUMNS = ("task", "label", "confidence", "status", "reason", "decided_by", "answers")
-ANSWER_COLUMNS = ("task", "worker", "label", "yes", "principal_set", "counted", "late", "paid", "created_at", "meta")
-
-Rows = list[tuple[Any, ...]]
-Reader = Callable[[Project, int], tuple[Rows, int]]  # the rows after a number, and the last number among them
-
-_TASK_ID = sa.select(tasks.c.id).where(tasks.c.number == answers.c.task)
-ANSWERS = sa.select(answers, _TASK_ID.scalar_subquery().label("task_id"))
+_SETTINGS = ("priority", "queue", "prior", "features")
 
 
-def _after(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
-    query = query.where(spanned(table))
-    return query.order_by(table.c.number).limit(constant(PAGE))
+def _paged(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
+    return query.where(spanned(table)).order_by(table.c.number).limit(constant(PAGE))
 
 
-_RESULTS = _after(Task.select(), tasks)
-_REPLIES = _after(ANSWERS.where(answers.c.reply.is_not(None)), answers)
-_CORRECTION = sa.select(answers.c.supersedes).where(spanned(answers), answers.c.supersedes.is_not(None))
+def _of_task(name: str) -> sa.Label[Any]:
+    """Not a join, which a planner without statistics may start from the wrong side."""
+    return sa.select(contents.c[name]).where(contents.c.task == tasks.c.number).scalar_subquery().label(name)
 
 
-def search_answers(project: Project, query: AnswerQuery) -> Page[AnswerView]:
-    found = ANSWERS
-    if query.task is not None:
-        found = found.where(answers.c.task == project.task(query.task, "task").number)
-    if (worker := project.worker_named(query.worker)) is not None:
-        found = found.where(answers.c.worker == worker)
-    rows, cursor = project.page(found, answers, query)
-    return Page(items=[answer_view(project.setup, row) for row in rows], next_cursor=cursor)
+_CONTENT = [_of_task(name) for name in ("features", *DOCUMENTS)]
+_SURVEY = _paged(sa.select(tasks.c.number, tasks.c.priority, tasks.c.queue, tasks.c.prior, *_CONTENT), tasks)
+_RESULTS = _paged(Task.select().add_columns(*_CONTENT), tasks)
+_ANSWERS = _paged(answer_log.ANSWERS.where(answers.c.reply.is_not(None), ~answers.c.superseded), answers)
 
 
-def results(service: Service, project_id: str) -> AsyncIterator[Rows]:
-    return _pages(service, project_id, _results)
+def results(project: Project) -> Export:
+    """One row a task. A setting has a column only if some task uses it."""
+    setup, (used, keys) = project.setup, _survey(project)
+    whole = [name for name in DOCUMENTS if keys[name] is None]
+    own = [heading(name, key, RESERVED) for name in DOCUMENTS for key in keys[name] or ()]
+
+    def row(stored: tuple[Any, ...]) -> list[Any]:
+        task, documents = Task(*stored[:-3]), dict(zip(DOCUMENTS, stored[-2:], strict=True))
+        label, confidence = beliefs.result_of(setup, task)
+        cells: list[Any] = [
+            task.id,
+            setup.name(label),
+            confidence,
+            task.status,
+            task.reason,
+            task.truth_source,
+            task.answers,
+        ]
+        if used:
+            prior = task.prior and to_json(setup.by_label(beliefs.from_bytes(task.prior)))
+            settings = dict(zip(_SETTINGS, (task.priority, task.queue or None, prior, stored[-3]), strict=True))
+            cells += [settings[name] for name in used]
+        cells += map(documents.get, whole)
+        for name, text in documents.items():
+            if columns := keys[name]:
+                document = json.loads(text or "{}")
+                cells += [document.get(key, ABSENT) for key in columns]
+        return cells
+
+    pages = ([row(each) for each in page] for page in _pages(project, _RESULTS, project.tx.tuples))
+    as_json = [name for name in (*used, *whole) if name not in ("priority", "queue")]
+    return Export([*RESULT_COLUMNS, *used, *whole, *own], pages, as_json, len(own))
 
 
-async def standing_answers(service: Service, project_id: str) -> AsyncIterator[Rows]:
-    """Every answer but skips and corrected slips, as they stood when the export began."""
-    last = await service.read(project_id, lambda project: project.ledger.base + project.ledger.last_answer)
-    async for rows in _pages(service, project_id, partial(_answers, last)):
-        yield rows
-
-
-async def _pages(service: Service, project_id: str, reader: Reader) -> AsyncIterator[Rows]:
-    after = 0
-    while True:
-        rows, last = await service.read(project_id, lambda project, after=after: reader(project, after))  # type: ignore[misc]
-        if last == after:
-            return
-        yield rows
-        after = last
-
-
-def _results(project: Project, after: int) -> tuple[Rows, int]:
-    found = project.tx.records(Task, _RESULTS, **project.ledger.span(after))
-    rows: Rows = []
-    for task in found:
-        label, confidence = beliefs.result_of(project.setup, task)
-        rows.append(
-            (task.id, project.setup.name(label), confidence, task.status, task.reason, task.truth_source, task.answers)
-        )
-    return rows, found[-1].number if found else after
-
-
-def _answers(last: int, project: Project, after: int) -> tuple[Rows, int]:
+def standing_answers(project: Project) -> Export:
+    """Every answer but skips and corrected slips."""
     setup = project.setup
-    found = [row for row in project.tx.all(_REPLIES, **project.ledger.span(after)) if row.number <= last]
-    corrected_since = {number for (number,) in project.tx.tuples(_CORRECTION, **project.ledger.span(last))}
-    rows = [
-        (
-            row.task_id,
-            setup.workers[row.worker].id,
-            *_said(setup, row),
-            to_json(setup.names(row.principal_set)),
-            bool(row.counted) and not row.void,
-            bool(row.late),
-            from_micros(row.price if row.paid else 0),
-            datetime.fromtimestamp(row.created_at, UTC).isoformat(),
-            row.meta,
-        )
-        for row in found
-        if not row.superseded or row.number in corrected_since
-    ]
-    return rows, found[-1].number if found else after
+    asked = lru_cache(PAGE)(lambda positions: to_json(setup.names(positions)))
+
+    def rows(page: list[Any]) -> Rows:
+        return [
+            (
+                row.task_id,
+                setup.workers[row.worker].id,
+                *answer_log.said(setup, row),
+                asked(row.principal_set),
+                bool(row.counted) and not row.void,
+                bool(row.late),
+                from_micros(row.price if row.paid else 0),
+                moment(row.created_at),
+                row.meta,
+            )
+            for row in page
+        ]
+
+    pages = map(rows, _pages(project, _ANSWERS, project.tx.all))
+    return Export(answer_files.EXPORT_COLUMNS, pages, ("principal_set", "meta"))
 
 
-def _said(setup: Setup, row: Row) -> tuple[str | None, bool | None]:
-    """The answer's `label` and `yes`."""
-    if row.reply is None:
-        return None, None
-    return (None, bool(row.reply)) if row.principal_set else (setup.labels[row.reply], None)
+def workers(project: Project) -> Export:
+    def row(worker: WorkerView) -> list[Any]:
+        low, high = worker.accuracy_interval or (None, None)
+        cells = dict(worker) | {"worker": worker.id, "accuracy_low": low, "accuracy_high": high}
+        cells |= {"gold_answers": worker.gold.answers, "gold_right": worker.gold.right, "queues": worker.queues or None}
+        return [cells[name] for name in worker_files.EXPORT_COLUMNS]
+
+    def pages() -> Iterator[Rows]:
+        page = reliability.search(project, Paging(limit=MAX_PAGE))
+        yield list(map(row, page.items))
+        while page.next_cursor:
+            page = reliability.search(project, Paging(limit=MAX_PAGE, cursor=page.next_cursor))
+            yield list(map(row, page.items))
+
+    return Export(worker_files.EXPORT_COLUMNS, pages())
 
 
-def answer_view(setup: Setup, row: Row) -> AnswerView:
-    label, yes = _said(setup, row)
-    return AnswerView(
-        **row._asdict()
-        | {
-            "id": row.number % SPAN,
-            "task": row.task_id,
-            "worker": setup.workers[row.worker].id,
-            "label": label,
-            "yes": yes,
-            "principal_set": setup.names(row.principal_set),
-            "counted": row.counted and not row.void,
-            "voided": row.void is not None,
-            "skip": row.reply is None,
-            "reason": row.skip_reason,
-            "price": from_micros(row.price),
-            "paid": from_micros(row.price if row.paid and not row.superseded else 0),
-            "guidelines_version": row.guidelines,
-            "meta": from_json(row.meta),
-        }
-    )
+def payout(id: int, project: Project) -> Export:
+    crowd = project.setup.workers
+    rows = [(crowd[line.worker].id, from_micros(line.amount), line.answers, id) for line in payouts.lines(project, id)]
+    return Export(worker_files.PAYOUT_COLUMNS, [rows])
+
+
+@lru_cache(maxsize=16)  # imported answers share theirs
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def _survey(project: Project) -> tuple[list[str], dict[str, dict[str, Any] | None]]:
+    """The settings in use, and each document's keys: None if they cannot be its columns."""
+    used: set[str] = set()
+    keys: dict[str, dict[str, Any] | None] = {name: {} for name in DOCUMENTS}
+    for page in _pages(project, _SURVEY, project.tx.tuples):
+        _, *settings, data, meta = zip(*page, strict=True)
+        used.update(name for name, column in zip(_SETTINGS, settings, strict=True) if any(column))
+        for name, texts in zip(DOCUMENTS, (data, meta), strict=True):
+            for text in filter(None, texts):
+                if (found := keys[name]) is not None and text.startswith("{") and len(found) <= MOST_KEYS:
+                    found |= dict.fromkeys(json.loads(text))
+                else:
+                    keys[name] = None
+    fitting = {name: None if len(found or ()) > MOST_KEYS else found for name, found in keys.items()}
+    return [name for name in _SETTINGS if name in used], fitting
+
+
+def _pages(project: Project, query: sa.Select[Any], read: Callable[..., list[Any]]) -> Iterator[list[Any]]:
+    after = 0
+    while page := read(query, **project.ledger.span(after)):
+        yield page
+        after = page[-1][0]

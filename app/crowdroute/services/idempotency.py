@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -11,12 +11,18 @@ from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import requests
 from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Invalid
+from crowdroute.services import assignments
 from crowdroute.services.project import Project
 
 M = TypeVar("M", bound=BaseModel)
 
 KEPT_SECONDS = 7 * 86_400  # longer than webhook senders go on retrying
 _PRUNED_AT_ONCE = 1000
+_FIELDS = {"worker": True, "data": True}
+_ERASABLE: Any = {
+    "next": _FIELDS,
+    "assignments": {"__all__": _FIELDS},
+}  # read anew, so that no copy outlives an erasure
 
 _RECALL = sa.select(requests.c.fingerprint, requests.c.reply).where(matches(requests, "project", "key"))
 _OLDEST = (
@@ -33,7 +39,10 @@ def recall(project: Project, key: str | None, request: BaseModel, kind: type[M])
         return None
     if stored.fingerprint != _fingerprint(request):
         raise Invalid(f"The idempotency key {key!r} was already used for a different request.", "Idempotency-Key")
-    return kind.model_validate_json(stored.reply)
+    reply = json.loads(stored.reply)
+    for assignment in filter(None, [reply.get("next"), *reply.get("assignments", ())]):
+        assignment |= assignments.erasable(project, assignment["id"])
+    return kind.model_validate(reply)
 
 
 def remember(project: Project, key: str | None, request: BaseModel, reply: BaseModel) -> None:
@@ -43,7 +52,7 @@ def remember(project: Project, key: str | None, request: BaseModel, reply: BaseM
             project=project.pk,
             key=_scoped(project, key, request),
             fingerprint=_fingerprint(request),
-            reply=reply.model_dump_json(),
+            reply=reply.model_dump_json(exclude=_ERASABLE),
             created_at=project.now,
         )
 

@@ -36,7 +36,7 @@ _OF_TASK = (
 )
 
 _WORKERS = sa.select(workers.c.number, workers.c.judged_after).where(matches(workers, "project"))
-_CONVICTED = _WORKERS.where(workers.c.suspension != constant("by_admin"))
+_CONVICTED = _WORKERS.where(workers.c.suspension.not_in([constant("by_admin"), constant("erased")]))
 _OF_WORKER = _WORKERS.where(matches(workers, "number"))
 
 

@@ -11,6 +11,7 @@ _DETAILS: dict[NoWork, str] = {
     "suspended": "This worker is suspended.",
     "gold_not_due": "No worker who could be asked, and paid, is due this golden task.",
     "all_leased": "The open tasks have as many leases out as they are likely to need. Ask again shortly.",
+    "importing": "An import is being stored or learned from, and may bring work. Ask again shortly.",
     "already_seen": "The workers who could be asked have answered, skipped or can add nothing to each open task.",
     "no_match": "No worker who could be asked is in the queue of an open task.",
     "not_worth_price": "For now, the open work is better left to other workers, or as it is. Ask again shortly.",

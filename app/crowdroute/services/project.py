@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Literal, TypeVar
 
@@ -33,6 +33,7 @@ class Caller:
     project: str | None = None  # the only one that they reach
     worker: int | None = None
     credential: int | None = None
+    pk: int | None = None  # their project's, since a later one may take its id
 
     @property
     def is_staff(self) -> bool:
@@ -59,6 +60,10 @@ class Project:
     def arrivals(self) -> Arrivals:
         arrivals: Arrivals = self.tx.memory.get(self.pk) or self.tx.memory.setdefault(self.pk, Arrivals())
         return arrivals.since(self.now - self.setup.settings.lease_seconds)
+
+    def rehearsal(self) -> "Project":
+        """A use case that is run on this is refused, or returns, as it would be. It changes nothing."""
+        return replace(self, tx=self.tx.rehearsal(), ledger=self.ledger.copy())
 
     def noise(self) -> Generator:
         return default_rng(self.rng.getrandbits(64))

@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Page, Paging, from_micros, to_json, to_micros
 from crowdroute.schemas.projects import Label, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
-from crowdroute.services import queues, sweeps
+from crowdroute.services import inheritance, queues, sweeps
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 from crowdroute.services.setup import Setup
@@ -35,11 +35,14 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
         if asked != existing.model_dump(include=set(asked)):
             raise Conflict(f"A project {new.id!r} already exists, with other labels or settings.", "id")
         return existing
+    source = new.workers_from and inheritance.source(service, tx, new.workers_from)
     row = Ledger(pk=0, id=new.id, revision=secrets.randbits(62), budget=budget).values()
     del row["pk"]
     tx.insert(projects, settings=settings.model_dump_json(), created_at=service.clock(), **row)
     [(pk,)] = tx.tuples(_PK, id=new.id)
     _write_guidelines(tx, pk, 1, new.labels, new.instructions, service.clock())
+    if source:
+        service.apply(tx, new.id, lambda project: inheritance.copy_workers(source, project))
     return service.apply(tx, new.id, read)
 
 
@@ -80,7 +83,7 @@ def read(project: Project) -> ProjectView:
 
 
 async def search(service: Service, paging: Paging) -> Page[ProjectView]:
-    query = sa.select(projects.c.pk, projects.c.id)
+    query = sa.select(projects.c.pk, projects.c.id).where(projects.c.deleted_at.is_(None))
     rows, cursor = await service.query(lambda tx: page(tx, query, projects.c.pk, paging))
     return Page(items=[await service.read(row.id, read) for row in rows], next_cursor=cursor)
 

@@ -37,7 +37,7 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
     if worker.paused or project.setup.settings.paused:
         return no_work("paused")
     if not ledger.open or named == []:
-        return no_work("finished")
+        return no_work("importing" if ledger.is_digesting else "finished")
     if worker.cost > ledger.remaining:
         return out_of_money(project, worker.cost)
     room, cap = capacity.room(project, worker)
@@ -46,7 +46,7 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
     limit = int(min(limit, room, ledger.remaining / worker.cost if worker.cost else limit))
     found = offers.search(project, worker, limit) if named is None else offers.available(worker, named)
     if not found:
-        return no_work(offers.why_none(project, worker, named))
+        return no_work("importing" if ledger.is_digesting else offers.why_none(project, worker, named))
     if not (accepted := _accept(project, worker, _rank(project, worker, found), limit)):
         return no_work("not_worth_price")
 

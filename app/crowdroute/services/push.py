@@ -50,7 +50,7 @@ def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
         return no_work("paused")
 
     granted: list[Row] = []
-    refusal = no_work("all_leased")
+    refusal = no_work("importing" if task.model_version == beliefs.IMPORTED else "all_leased")
     while len(granted) < limit and task.offer:
         free[[number for number in task.leased_to if not setup.repeatable[number]]] = False
         if not (affordable := free & (setup.prices <= project.ledger.remaining)).any():

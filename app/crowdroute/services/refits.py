@@ -6,7 +6,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from crowdroute.db.records import Ledger
-from crowdroute.db.sql import among, matches, packed, unindexed
+from crowdroute.db.sql import among, constant, matches, packed, unindexed
 from crowdroute.db.tables import answers, fits, projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.services import beliefs, sweeps
@@ -22,7 +22,12 @@ QUIET_SECONDS = 3
 REST = 20  # times its own duration between other refits, which take 5% of a core, and keep a large project alert
 CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that began it
 
-_BEHIND = Ledger.select().where(sa.or_(projects.c.changes > projects.c.published, projects.c.sweep.is_not(None)))
+_BEHIND = Ledger.select().where(
+    projects.c.deleted_at.is_(None),
+    sa.or_(
+        projects.c.changes > projects.c.published, projects.c.sweep.is_not(None), projects.c.importing > constant(0)
+    ),
+)
 _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
 _DROP = fits.delete().where(matches(fits, "project"))
 _MISSED = sa.select(answers.c.task).where(
@@ -31,7 +36,7 @@ _MISSED = sa.select(answers.c.task).where(
 
 
 def behind(tx: Transaction) -> list[Ledger]:
-    """The projects that have a refit or a sweep ahead of them."""
+    """The projects that have a refit, a sweep or an import ahead of them."""
     return tx.records(Ledger, _BEHIND)
 
 
@@ -44,8 +49,9 @@ def is_due(ledger: Ledger, now: float) -> bool:
     rested = now >= ledger.refit_rests_until
     return (
         ledger.changes > ledger.published
+        and not ledger.importing
         and now >= ledger.refit_claimed_until
-        and (has_grown(ledger) or (ripe and rested))
+        and (has_grown(ledger) or ledger.is_digesting or (ripe and rested))
     )
 
 
@@ -65,9 +71,9 @@ async def publish(service: Service, project_id: str, refit: Refit, began: float)
 
 
 def _install(refit: Refit, project: Project) -> int | None:
-    """Returns the model version to publish under, unless a newer refit is in place."""
+    """Returns the model version to publish under, unless a newer refit is in place, or a new project has the id."""
     stored = project.tx.first(_VERSION, project=project.pk)
-    if stored and stored.version > refit.version:
+    if refit.project != project.pk or (stored and stored.version > refit.version):
         return None
     if not stored or stored.version < refit.version:
         project.tx.run(_DROP, project=project.pk)
@@ -88,7 +94,7 @@ def _install(refit: Refit, project: Project) -> int | None:
 def _publish_batch(refit: Refit, model_version: int | None, began: float, after: int, project: Project) -> int | None:
     """Returns where to go on from. A declared project's beliefs stay as they are: its refit only measures workers."""
     ledger = project.ledger
-    if ledger.model_version != model_version:
+    if (project.pk, ledger.model_version) != (refit.project, model_version):
         return None
     batch = sweeps.started_tasks(project, after) if project.setup.learns else []
     missed = Counter(

@@ -67,6 +67,8 @@ def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
         shown = {
             "cost": from_micros(row.cost),
             "earned": from_micros(row.earned),
+            "owed": from_micros(row.earned - row.paid_out),
+            "inherited_accuracy": row.inherited,
             "principal_set": project.setup.names(row.principal_set),
             "group": row.error_group,
             "queues": json.loads(row.queues),

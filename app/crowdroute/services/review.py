@@ -12,8 +12,7 @@ from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, results, tasks
 from crowdroute.schemas.quality import History, Result, ReviewItem, ReviewQuery, ReviewQueue, Step
-from crowdroute.services import beliefs
-from crowdroute.services.exports import ANSWERS, answer_view
+from crowdroute.services import answer_log, beliefs
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Setup
 from crowdroute.services.tasks import views
@@ -24,7 +23,9 @@ LIKELIEST = 10
 
 _IN_REVIEW = tasks.c.status == constant("review")
 _BY_REASON = sa.select(tasks.c.reason, sa.func.count()).where(_IN_REVIEW, spanned(tasks)).group_by(tasks.c.reason)
-_STANDING = ANSWERS.where(among(answers.c.task, "tasks"), ~answers.c.superseded).order_by(unindexed(answers.c.number))
+_STANDING = answer_log.ANSWERS.where(among(answers.c.task, "tasks"), ~answers.c.superseded).order_by(
+    unindexed(answers.c.number)
+)
 _COUNTED = _STANDING.where(beliefs.COUNTED)
 _RESULTS = sa.select(results).where(matches(results, "task")).order_by(results.c.turn)
 
@@ -36,7 +37,9 @@ def queue(project: Project, query: ReviewQuery) -> ReviewQueue:
     for row in project.tx.all(_STANDING, tasks=packed(task.number for task in waiting)):
         replies[row.task_id].append(row)
     items = [
-        ReviewItem(**dict(view), replies=[answer_view(project.setup, row) for row in replies[view.id][-MOST_REPLIES:]])
+        ReviewItem(
+            **dict(view), replies=[answer_log.view(project.setup, row) for row in replies[view.id][-MOST_REPLIES:]]
+        )
         for view in views(project, waiting)
     ]
     return ReviewQueue(
@@ -54,7 +57,7 @@ def history(project: Project, id: str) -> History:
         difficulty=_difficulty(setup, task, replies),
         start=_likeliest(setup, model.belief(model.blank(), prior)),
         steps=[
-            Step(answer=answer_view(setup, row), belief=_likeliest(setup, model.belief(evidence, prior)))
+            Step(answer=answer_log.view(setup, row), belief=_likeliest(setup, model.belief(evidence, prior)))
             for row, evidence in trail[-MOST_STEPS:]
         ],
         results=[

@@ -27,12 +27,33 @@ T = TypeVar("T")
 _LEDGER = Ledger.select().where(matches(projects, "id"))
 
 
-class Service:
+class Reader:
+    """Opens projects. It starts no thread, so a child process can have its own."""
+
     def __init__(self, database: Database, clock: Callable[[], float] = time.time, rng: Random | None = None) -> None:
         self.database = database
         self.clock = clock
         self._rng = rng or Random()
         self._setups: dict[str, Setup] = {}
+
+    def look(self, project_id: str, use_case: Callable[[Project], T]) -> T:
+        """Read from a snapshot, on this thread. An overdue lease is seen as it is stored."""
+        with self.database.reading() as tx:
+            return use_case(self.open(tx, project_id))
+
+    def open(self, tx: Transaction, project_id: str, caller: Caller = ADMIN) -> Project:
+        ledger = load_ledger(tx, project_id)
+        setup = self._setups.get(project_id)
+        if setup is None or setup.revision != ledger.revision:
+            setup = self._setups[project_id] = Setup(tx, ledger)
+        if caller.credential in setup.revoked_tokens or caller.pk not in (None, ledger.pk):
+            raise Unauthenticated("This token has been revoked.")
+        return Project(tx, ledger, setup, self.clock(), self._rng, caller)
+
+
+class Service(Reader):
+    def __init__(self, database: Database, clock: Callable[[], float] = time.time, rng: Random | None = None) -> None:
+        super().__init__(database, clock, rng)
         self._writer = Writer(database)
         self._readers = ThreadPoolExecutor(4)
 
@@ -76,18 +97,9 @@ class Service:
         self._setups[project_id] = project.setup
         return result
 
-    def open(self, tx: Transaction, project_id: str, caller: Caller = ADMIN) -> Project:
-        ledger = load_ledger(tx, project_id)
-        setup = self._setups.get(project_id)
-        if setup is None or setup.revision != ledger.revision:
-            setup = self._setups[project_id] = Setup(tx, ledger)
-        if caller.credential in setup.revoked_tokens:
-            raise Unauthenticated("This token has been revoked.")
-        return Project(tx, ledger, setup, self.clock(), self._rng, caller)
-
 
 def load_ledger(tx: Transaction, project_id: str) -> Ledger:
-    if isinstance(unsaved := tx.unsaved.get(project_id), Ledger):
+    if isinstance(unsaved := tx.unsaved.get(project_id), Ledger) and unsaved.id == project_id:
         return unsaved.copy()  # so that a use case which is refused leaves no mark on it
     for ledger in tx.records(Ledger, _LEDGER, id=project_id):
         return ledger

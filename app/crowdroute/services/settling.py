@@ -13,6 +13,7 @@ from crowdroute.services.project import Project
 from crowdroute.services.verdicts import Verdicts
 
 _PLACES_A_PRIORITY = 2**42
+_LEFT_BY = {beliefs.OUTDATED: "void", beliefs.IMPORTED: "import"}  # nothing else stores these versions
 
 
 def settle(project: Project, tasks: Sequence[Task], cause: Cause) -> None:
@@ -43,7 +44,11 @@ def put_on_offer(project: Project, task: Task) -> None:
         project.ledger.last_turn += 1
         task.turn = project.ledger.last_turn
     task.offer = "started" if task.started else "fresh"
-    task.place = -task.priority * _PLACES_A_PRIORITY + (task.turn if task.started else task.position)
+    task.place = place(task.priority, task.turn if task.started else task.position)
+
+
+def place(priority: int, order: int) -> int:
+    return -priority * _PLACES_A_PRIORITY + order
 
 
 def _decide(project: Project, task: Task, verdicts: Verdicts) -> None:
@@ -53,6 +58,8 @@ def _decide(project: Project, task: Task, verdicts: Verdicts) -> None:
         status, reason = verdicts.of(task)
     if status == "open" and (reason := verdicts.dead_end(task)):
         status = "review"
+    if task.erased and (status != "done" or task.truth_source == "gold"):  # there is nothing left to show
+        status, reason = "cancelled", None
     move(project, task, status, reason)
     task.passed = project.setup.settings.target_confidence if status == "done" and task.truth is None else None
     if status == "open" and task.waits_until is not None:
@@ -76,7 +83,7 @@ def _result(project: Project, task: Task, cause: Cause) -> dict[str, Any]:
         "label": label,
         "confidence": confidence,
         "answers": task.answers,
-        "cause": "void" if task.was("model_version") == beliefs.OUTDATED else cause,  # only a void stores that
+        "cause": _LEFT_BY.get(task.was("model_version"), cause),
         "created_at": project.now,
     }
 

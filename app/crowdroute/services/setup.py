@@ -45,6 +45,7 @@ class Worker:
     id: str
     cost: int
     quality: float | None
+    inherited: float | None
     principal_set: str | None  # label positions, as JSON
     group: str | None
     repeatable: bool
@@ -62,6 +63,7 @@ class Worker:
             row.id,
             row.cost,
             row.quality,
+            row.inherited,
             row.principal_set,
             row.error_group,
             bool(row.repeatable),
@@ -116,6 +118,7 @@ class Setup:
             np.array([worker.quality for worker in self.workers], dtype=float),
             sets,
             np.array([groups.setdefault(worker.group, len(groups)) for worker in self.workers], dtype=np.int64),
+            np.array([worker.inherited for worker in self.workers], dtype=float),
         )
 
         fit = tx.first(_FIT, project=ledger.pk)
@@ -164,6 +167,9 @@ class Setup:
         if id not in self._by_id:
             raise NotFound(f"This project has no worker {id!r}.", *field)
         return self._by_id[id]
+
+    def has_worker(self, id: str) -> bool:
+        return id in self._by_id
 
     def known_workers(self, ids: Iterable[str]) -> list[int]:
         return [self._by_id[id].number for id in ids if id in self._by_id]

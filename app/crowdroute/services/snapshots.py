@@ -39,6 +39,7 @@ _GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.prior, tasks.c.belief)
 
 @dataclass(frozen=True)
 class Refit:
+    project: int
     version: int
     last_answer: int  # later answers are not in the evidence
     parameters: bytes
@@ -71,7 +72,8 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
         "agreement": agreement(named.task, named.reply, data.labels),
     }
     last_answer = ledger.base + ledger.last_answer
-    return Refit(ledger.changes, last_answer, fit.parameters, len(sample), json.dumps(findings), numbers, fit.evidence)
+    found = json.dumps(findings)
+    return Refit(ledger.pk, ledger.changes, last_answer, fit.parameters, len(sample), found, numbers, fit.evidence)
 
 
 def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Flags]:

@@ -1,7 +1,7 @@
 """Uploading, changing, ruling on and reading tasks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,11 +11,12 @@ from crowdroute.db.sql import among, constant, packed, unindexed
 from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
+from crowdroute.files.documents import merged
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
 from crowdroute.services import beliefs, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each
-from crowdroute.services.settling import move, put_on_offer, settle
+from crowdroute.services.settling import move, place, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
 
 LEAST_PRIOR = 1e-9  # a prior of zero could never be outweighed, however many workers disagreed
@@ -25,39 +26,43 @@ _DOCUMENTS = ("data", "meta", "features")
 _CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
 
 
+class Draft(NamedTuple):
+    """A task to add or change, with its content already encoded."""
+
+    at: int  # in its batch
+    id: str
+    documents: dict[str, str | None]  # those that were given
+    fields: TaskChange
+
+
 def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
-    known = project.tasks(item.id for item in items)
-    queues.register(project, (item.queue for item in items if item.queue))
+    counts = store(project, [Draft(at, item.id, _documents(item), item) for at, item in first_of_each(items, "id")])
+    counts.unchanged = len(items) - counts.created - counts.updated
+    return counts
+
+
+def store(project: Project, drafts: Sequence[Draft], merge: bool = False) -> Counts:
+    """Their ids must differ. With `merge`, a known task's documents change only in the keys given."""
+    known = project.tasks(draft.id for draft in drafts)
+    queues.register(project, (draft.fields.queue for draft in drafts if draft.fields.queue))
+    _add(project, [draft for draft in drafts if draft.id not in known])
     stored = _contents(project, list(known.values()))
-    new, new_contents, changed, changed_contents = [], [], [], []
-    for index, item in first_of_each(items, "id"):
-        if task := known.get(item.id):
-            edits = _content_edits(item, stored[task.number])
+    changed, changed_contents = [], []
+    for at, id, documents, fields in drafts if known else ():
+        if task := known.get(id):
+            edits = _content_edits(task, documents, stored[task.number], merge)
             changed_contents += edits
-            if _apply(project, task, item, index) or edits:
+            if _apply(project, task, fields, at) or edits:
                 changed.append(task)
-        else:
-            task = Task(project.ledger.base + project.ledger.tasks + 1, project.pk, item.id)
-            project.ledger.open += 1
-            _apply(project, task, item, index)
-            if task.truth is not None and task.status == "open":
-                move(project, task, "done")
-            if task.status == "open":
-                put_on_offer(project, task)
-            new.append(task.values())
-            documents = {name: to_json(getattr(item, name)) for name in _DOCUMENTS}
-            new_contents.append({"task": task.number, "created_at": project.now, **documents})
-    project.tx.insert_many(tasks, new)
-    project.tx.insert_many(contents, new_contents)
     _save(project, changed, changed_contents)
-    return Counts(created=len(new), updated=len(changed), unchanged=len(items) - len(new) - len(changed))
+    return Counts(created=len(drafts) - len(known), updated=len(changed), unchanged=len(known) - len(changed))
 
 
 def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
     queues.register(project, [task.queue])
-    _save(project, [task], _content_edits(fields, _contents(project, [task])[task.number]))
+    _save(project, [task], _content_edits(task, _documents(fields), _contents(project, [task])[task.number]))
     return views(project, [task])[0]
 
 
@@ -116,9 +121,43 @@ def _contents(project: Project, found: Sequence[Task]) -> dict[int, Row]:
     return {row.task: row for row in rows}
 
 
-def _content_edits(fields: TaskChange, stored: Row) -> list[dict[str, Any]]:
-    given = {name: to_json(getattr(fields, name)) for name in _DOCUMENTS if name in fields.model_fields_set}
-    edits = {name: text for name, text in given.items() if text != getattr(stored, name)}
+def _add(project: Project, drafts: Sequence[Draft]) -> None:
+    """Most differ in a few columns only, and are loaded without the cost of a record each."""
+    base, first = project.ledger.base, project.ledger.tasks + 1
+    project.ledger.open += len(drafts)
+    plain, others, documents = [], [], []
+    for position, (at, id, given, fields) in enumerate(drafts, first):
+        number = base + position
+        documents.append((number, *map(given.get, _DOCUMENTS)))
+        if fields.gold is None and fields.prior is None and not fields.cancelled:
+            plain.append((number, id, fields.priority, fields.queue or NO_QUEUE, place(fields.priority, position)))
+            continue
+        task = Task(number, project.pk, id)
+        _apply(project, task, fields, at)
+        if task.truth is not None and task.status == "open":
+            move(project, task, "done")
+        if task.status == "open":
+            put_on_offer(project, task)
+        others.append(task.values())
+    fresh = Task(0, project.pk, "", offer="fresh").values()
+    project.tx.load(tasks, ("number", "id", "priority", "queue", "place"), plain, **fresh)
+    project.tx.insert_many(tasks, others)
+    project.tx.load(contents, ("task", *_DOCUMENTS), documents, created_at=project.now)
+
+
+def _documents(fields: TaskChange) -> dict[str, str | None]:
+    return {name: to_json(getattr(fields, name)) for name in fields.model_fields_set.intersection(_DOCUMENTS)}
+
+
+def _content_edits(task: Task, given: dict[str, str | None], stored: Row, merge: bool = False) -> list[dict[str, Any]]:
+    edits = {}
+    for name, text in given.items():
+        if text != (old := getattr(stored, name)) and merge:
+            document = merged(before := from_json(old), from_json(text))
+            text = old if document == before else to_json(document)
+        if text != old:
+            edits[name] = text
+    task.erased = task.erased and not edits.get("data")
     return [{"task": stored.task, **edits}] if edits else []
 
 

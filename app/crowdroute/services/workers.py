@@ -15,7 +15,7 @@ _COLUMN_OF = {"group": "error_group", "suspended": "suspension"}
 _NO_RECORD = (
     {"watched": True}
     | dict.fromkeys(("answers", "skips", "earned", "timed", "log_seconds", "gold_leases", "judged_after"), 0)
-    | dict.fromkeys(("answered_at", "day_answers", "lapsed_at"), 0)
+    | dict.fromkeys(("answered_at", "day_answers", "lapsed_at", "imported", "paid_out", "paid_out_answers"), 0)
 )
 
 
@@ -75,6 +75,8 @@ def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> lis
     values = _columns(project.setup, fields, *at)
     edits = {name: new for name, new in values.items() if name in given and new != getattr(stored, name)}
     _check_quality(project.setup, stored._asdict() | edits, *at)
+    if "quality" in edits:  # the later word stands
+        edits["inherited"] = None
     if edits.get("suspension", "") is None:  # reinstated: judged afresh, and watched like a newcomer
         edits |= {"judged_after": project.ledger.base + project.ledger.last_answer, "watched": True}
     return [{"project": project.pk, "number": stored.number, **edits}] if edits else []

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from crowdroute.core.arrays import Floats, Ints, logit, softmax
-from crowdroute.core.dataset import NAMED, UNKNOWN, Dataset, Declarations
+from crowdroute.core.dataset import NAMED, UNKNOWN, Dataset
 from crowdroute.core.learning.views import View
 
 ACCURACIES = np.array([0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.94, 0.98])
@@ -47,8 +47,7 @@ def split(data: Dataset, found: dict[int, int]) -> Dataset:
     last[list(found)], former[list(found)] = list(found.values()), data.workers + np.arange(len(found))
     worker = data.answers.worker
     worker = np.where(np.arange(len(worker)) <= last[worker], former[worker], worker)
-    everyone, declared = np.r_[: data.workers, list(found)], data.declared
-    declared = Declarations(declared.quality[everyone], declared.sets[everyone], declared.group[everyone])
+    declared = data.declared.take(np.r_[: data.workers, list(found)])
     return replace(data, answers=data.answers._replace(worker=worker), declared=declared)
 
 

@@ -79,7 +79,7 @@ def _m_step(
     slots.right[:] *= said.unflattered(slots.right)
     np.fill_diagonal(errors, 0)
     pattern = errors / (errors.sum(axis=1, keepdims=True) + TINY)
-    view = View(coin, slots, pattern, declared.quality, heed(of_replies, variety(slots.seen[:OUTSIDE])))
+    view = View(coin, slots, pattern, declared.expected, heed(of_replies, variety(slots.seen[:OUTSIDE])))
     return Estimate(view, normalised(np.log(classes) if log_prior is None else log_prior), posteriors)
 
 

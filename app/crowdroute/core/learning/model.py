@@ -23,11 +23,11 @@ class LearnedModel:
     """Without parameters, it goes by the declarations alone. Those may have changed since the fit."""
 
     def __init__(self, declared: Declarations, parameters: bytes | None) -> None:
-        fitted = Parameters.from_bytes(parameters, declared.quality) if parameters else Parameters.blank(declared)
+        fitted = Parameters.from_bytes(parameters, declared.expected) if parameters else Parameters.blank(declared)
         coin, confusion = fitted.views
         self.accuracy, self.checked = confusion.overall.accuracy, fitted.checked
         self.newcomer_accuracy, self.former_accuracy = confusion.newcomer, fitted.former
-        self.known_from = self.checked + DECLARED_WEIGHT * ~np.isnan(declared.quality)  # in checked answers
+        self.known_from = self.checked + DECLARED_WEIGHT * ~np.isnan(declared.expected)  # in checked answers
         self._declared, self._pool, self._errors = declared, fitted.pool, confusion.pattern
         self.group = groups.join(declared.group, fitted.twins)
         self.echo = groups.echo(self.group, self.accuracy)

@@ -27,7 +27,7 @@ class Parameters(NamedTuple):
         labels, workers = declared.labels, len(declared.quality)
         slots = Record(*np.zeros((2, labels + 2, workers)))
         return cls(
-            [View(coin, slots, even_errors(labels), declared.quality, np.ones(workers)) for coin in (True, False)],
+            [View(coin, slots, even_errors(labels), declared.expected, np.ones(workers)) for coin in (True, False)],
             Pool(np.zeros((2, labels)), np.full(2, 0.5), knee(FIRST_CORRELATION, 0)),
             Record(*np.zeros((2, workers))),
             np.zeros(workers),

@@ -1,0 +1,44 @@
+"""`crowdroute backup` and `crowdroute restore`."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from crowdroute.cli import showing
+from crowdroute.config import Config
+from crowdroute.db import archive
+from crowdroute.db.database import Database
+from crowdroute.db.migrate import migrate, require_current
+from crowdroute.files import disk
+from crowdroute.files.sheet import some
+from crowdroute.services import backups
+
+
+def back_up(path: Path, ids: Sequence[str], as_json: bool) -> None:
+    disk.check_new(path)
+    with closing(Database(Config().database_url, create=False)) as source:
+        require_current(source)
+        with disk.draft_of(path) as draft, archive.new(draft) as target:
+            copied = _copy(source, target, ids, "Backing up")
+    showing.report({"file": str(path), "projects": copied}, as_json, f"{path} holds {_projects(copied)}.")
+
+
+def restore(path: Path, ids: Sequence[str], as_json: bool) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        archive.opened(path, Path(folder)) as source,
+        closing(Database(Config().database_url)) as target,
+    ):
+        migrate(target)
+        copied = _copy(source, target, ids, "Restoring")
+    showing.report({"projects": copied}, as_json, f"Restored {_projects(copied)}.")
+
+
+def _copy(source: Database, target: Database, ids: Sequence[str], doing: str) -> list[str]:
+    with showing.progress(doing) as update:
+        return backups.copy(source, target, ids, lambda rows: update(description=f"{doing}: {rows:,} rows"))
+
+
+def _projects(ids: list[str]) -> str:
+    return f"{len(ids):,} project(s)" + f": {some(ids)}" * bool(ids)

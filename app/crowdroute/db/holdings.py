@@ -1,0 +1,99 @@
+"""All the rows of a project, in whatever table: copying them to another database, and clearing them away."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from crowdroute.db.sql import constant
+from crowdroute.db.tables import SPAN, credentials, inboxes, is_spanned, metadata, projects
+from crowdroute.db.transaction import Transaction
+
+PAGE = 1_000
+
+_TABLES = [table for table in metadata.sorted_tables if table is not projects]
+_PROJECT = sa.select(projects).where(projects.c.pk == sa.bindparam("pk"))
+_PK = sa.select(projects.c.pk).where(projects.c.id == sa.bindparam("id"))
+_DELETE = projects.delete().where(projects.c.pk == sa.bindparam("pk"))
+
+
+def copy(source: Transaction, target: Transaction, pk: int) -> Iterator[int]:
+    """Yields the size of each page that it has copied. The project gets a new key, and its numbers a new range."""
+    [project] = source.all(_PROJECT, pk=pk)
+    target.insert(projects, **{name: value for name, value in project._asdict().items() if name != "pk"})
+    [(new_pk,)] = target.tuples(_PK, id=project.id)
+    shift = (new_pk - pk) * SPAN
+    target.update(projects, pk=new_pk, swept_to=project.swept_to and project.swept_to + shift)
+    for table in _TABLES:
+        for rows in _pages(source, table, pk, new_pk):
+            if table in (credentials, inboxes):
+                copy_serial(target, table, rows)
+            else:
+                target.load(table, table.c.keys(), rows)
+            yield len(rows)
+
+
+def copy_serial(target: Transaction, table: sa.Table, rows: list[tuple[Any, ...]]) -> None:
+    """Rows that are numbered across projects keep their numbers, by which users revoke them, unless those are taken."""
+    names = table.c.keys()
+    span = table.c.number.between(rows[0][0], rows[-1][0])
+    taken = {number for (number,) in target.tuples(sa.select(table.c.number).where(span))}
+    target.load(table, names, [row for row in rows if row[0] not in taken])
+    target.count_past(table.c.number)
+    target.load(table, names[1:], [row[1:] for row in rows if row[0] in taken])
+
+
+def purge(tx: Transaction, pk: int) -> bool:
+    """Delete a page of them. Returns whether there is more."""
+    if any(tx.run(_purge(table), **_range(pk)) for table in reversed(_TABLES)):
+        return True
+    tx.run(_DELETE, pk=pk)
+    return False
+
+
+def _pages(tx: Transaction, table: sa.Table, pk: int, new_pk: int) -> Iterator[list[tuple[Any, ...]]]:
+    shift = (new_pk - pk) * SPAN
+    after: dict[str, Any] = {}
+    while rows := tx.tuples(_page(table, bool(after)), **_range(pk), **after, new_pk=new_pk, shift=shift):
+        yield rows
+        last = dict(zip(table.c.keys(), rows[-1], strict=True)) | {"project": pk}
+        after = {
+            f"last_{key.name}": last[key.name] - shift if is_spanned(key) else last[key.name]
+            for key in table.primary_key
+        }
+
+
+@cache
+def _page(table: sa.Table, resumed: bool) -> sa.Select[Any]:
+    def moved(column: sa.Column[Any]) -> Any:
+        if is_spanned(column):
+            shifted = column + sa.bindparam("shift", type_=sa.BigInteger)
+            return sa.case((column > constant(0), shifted), else_=column).label(f"new_{column.name}")
+        return sa.bindparam("new_pk", type_=sa.BigInteger).label("new_project") if column.name == "project" else column
+
+    key = list(table.primary_key)
+    query = sa.select(*map(moved, table.c)).where(_owned(table, resumed))
+    if resumed:
+        last = (sa.bindparam(f"last_{column.name}", type_=column.type) for column in key)
+        query = query.where(sa.tuple_(*key) > sa.tuple_(*last))
+    return query.order_by(*key).limit(constant(PAGE))
+
+
+@cache
+def _purge(table: sa.Table) -> sa.Delete:
+    key = list(table.primary_key)
+    return table.delete().where(sa.tuple_(*key).in_(sa.select(*key).where(_owned(table)).limit(constant(PAGE))))
+
+
+def _owned(table: sa.Table, resumed: bool = False) -> sa.ColumnElement[bool]:
+    """When `resumed`, the lower bound is left to the caller, so that the planner starts from that one."""
+    first = next(iter(table.primary_key))
+    if not is_spanned(first):
+        return table.c.project == sa.bindparam("pk")
+    below = first < sa.bindparam("end")
+    return below if resumed else sa.and_(first > sa.bindparam("after"), below)
+
+
+def _range(pk: int) -> dict[str, int]:
+    return {"pk": pk, "after": pk * SPAN, "end": (pk + 1) * SPAN}

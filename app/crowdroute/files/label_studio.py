@@ -1,0 +1,96 @@
+"""Label Studio's JSON, JSON_MIN and CSV exports, as answers with their tasks' content."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from crowdroute.errors import Invalid
+from crowdroute.files.layout import Layout
+from crowdroute.files.records import cell_of
+from crowdroute.files.reshaping import Answer, as_layout, cells, likeliest, looked_ahead, numbered
+from crowdroute.files.sheet import ABSENT, Hints, Sheet, some, value_of
+
+MARKS = ("annotation_id", "annotations")  # of its headers
+
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "state"}
+_SKIPS = "{n} annotation(s) that were skipped, or that chose no label, are left out."
+
+
+def recognises(sheet: Sheet) -> bool:
+    return sheet.has("id", "annotator", "annotation_id") or (sheet.typed and sheet.has("id", "data", "annotations"))
+
+
+def read(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
+    if sheet.has("annotations"):
+        headings = {"task": "id", "worker": "completed_by", "label": "annotations"}
+        return as_layout(sheet, _nested(sheet, hints), headings, hints)
+    sheet, sample = looked_ahead(sheet)
+    task, worker = (sheet.place(hints.columns.get(*each)) for each in (("task", "id"), ("worker", "annotator")))
+    own = [at for at, name in enumerate(sheet.names) if name and name not in _BOOKKEEPING]
+    label = sheet.place(hints.columns["label"]) if "label" in hints.columns else _label(sheet, sample, own, labels)
+    headings = {"task": sheet.header[task], "worker": sheet.header[worker], "label": sheet.header[label]}
+    return as_layout(sheet, _flat(sheet, task, worker, label, own), headings, hints)
+
+
+def _label(sheet: Sheet, sample: list[list[str]], own: list[int], labels: Sequence[str]) -> int:
+    """The export does not say which column the annotators filled in. Only that one can differ within a task."""
+    task, seen = sheet.place("id"), defaultdict(set)
+    for row in sample:
+        for at in own:
+            seen[at, row[task]].add(row[at])
+    varying = sorted({at for (at, _), values in seen.items() if len(values) > 1})
+    return sheet.place(likeliest(sheet, {sheet.header[at]: cells(sample, at) for at in varying or own}, labels))
+
+
+def _flat(sheet: Sheet, task: int, worker: int, label: int, own: list[int]) -> Iterator[Answer]:
+    time = sheet.names.index("created_at") if sheet.has("created_at") else None
+    for number, row in numbered(sheet):
+        if row[label].startswith('{"choices"'):
+            raise _several(sheet, number, sheet.header[label])
+        if row[worker] and not row[label]:
+            sheet.notes[_SKIPS] += 1
+        data = {sheet.header[at].strip(): value_of(row[at]) for at in own if at != label and row[at] is not ABSENT}
+        yield Answer(number, row[task], row[worker] * bool(row[label]), row[label], row[time] if time else "", data)
+
+
+def _nested(sheet: Sheet, hints: Hints) -> Iterator[Answer]:
+    key, question = hints.columns.get("task"), hints.columns.get("label")
+    places = [sheet.place(name) for name in ("id", "data", "annotations")]
+    for number, row in numbered(sheet):
+        id, data, annotations = (value_of(row[at]) for at in places)
+        try:
+            task, answered = cell_of(data.get(key) if key and key != "id" else id), False
+            for annotation in annotations or ():
+                chosen = _choices(annotation)
+                if not hints.columns.get("label") and len({question, *chosen} - {None}) > 1:
+                    questions = some(sorted({question or "", *chosen} - {""}))
+                    raise Invalid(f"{sheet.source} answers {questions}. Choose one with --column label=NAME.")
+                question = question or next(iter(chosen), None)
+                if len(said := chosen.get(question or "", [])) > 1:
+                    raise _several(sheet, number, "annotations")
+                if not said:
+                    sheet.notes[_SKIPS] += 1
+                    continue
+                author, answered = annotation["completed_by"], True
+                worker = cell_of(author.get("id") if isinstance(author, dict) else author)
+                time = cell_of(annotation.get("created_at"))
+                yield Answer(number, task, worker or "unknown", cell_of(said[0]), time, dict(data))
+            if not answered:
+                yield Answer(number, task, "", "", "", dict(data))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise Invalid(f"{sheet.source}, row {number}: this is not a task as Label Studio exports it.") from None
+
+
+def _choices(annotation: dict[str, Any]) -> dict[str, list[Any]]:
+    """By question."""
+    results = () if annotation.get("was_cancelled") else annotation["result"]
+    values = {each.get("from_name"): each.get("value", {}) for each in results}
+    return {
+        name: value["choices"] if "choices" in value else [value["rating"]]
+        for name, value in values.items()
+        if value.keys() in ({"choices"}, {"rating"})  # with more keys, it is about a region
+    }
+
+
+def _several(sheet: Sheet, number: int, heading: str) -> Invalid:
+    return Invalid(f"{sheet.source}, row {number}, column {heading}: several labels are chosen, and a task has one.")

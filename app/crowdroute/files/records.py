@@ -1,0 +1,100 @@
+"""Reads JSON objects, in a list or one after another, without holding more than a few."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any, TextIO
+
+from crowdroute.errors import Malformed, TooLarge
+from crowdroute.files.sheet import ABSENT, LONGEST_ROW, MOST_COLUMNS, Needs, Sheet, Typed, batched, fitness
+
+BLOCK = 2**18  # characters
+
+_GAP = re.compile(r"[\s,]*")
+_HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
+_CONSTANTS = {None: Typed.of("", None), True: Typed.of("true", True), False: Typed.of("false", False)}
+
+
+class _Decimal(float):
+    """Keeps its spelling, since an id or a label such as 1e5 or 1.10 must."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+_decode = json.JSONDecoder(parse_float=_Decimal, parse_constant=lambda _: None).raw_decode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def read(text: TextIO, source: str, needs: Needs) -> Sheet:
+    """The keys of all the records make the header, so the file is read twice."""
+    keys: dict[str, Any] = {}
+    for record in _records(text, source, needs):
+        keys |= record
+        if len(keys) > MOST_COLUMNS:
+            raise TooLarge(f"{source} has more than {MOST_COLUMNS:,} different keys.")
+    if not keys:
+        raise Malformed(f"{source} is empty. It needs a list of objects, or an object on each line.")
+    header = list(keys)
+    rows = (list(map(cell_of, map(each.get, header, repeat(ABSENT)))) for each in _records(text, source, needs))
+    return Sheet(source, 0, header, batched(enumerate(rows, 1)), typed=True)
+
+
+def cell_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or isinstance(value, bool):
+        return _CONSTANTS[value]
+    if isinstance(value, _Decimal):
+        return Typed.of(value.text, float(value))
+    return Typed.of(str(value) if isinstance(value, int) else _encode(value), value)
+
+
+def _records(text: TextIO, source: str, needs: Needs) -> Iterator[dict[str, Any]]:
+    for number, value in enumerate(_values(text, source), 1):
+        if not isinstance(value, dict):
+            raise Malformed(f'{source}, row {number}: this must be an object, such as {{"task": "t1"}}.')
+        yield from _unwrapped(value, needs) if number == 1 else [value]
+
+
+def _unwrapped(first: dict[str, Any], needs: Needs) -> list[dict[str, Any]]:
+    """The records of a file such as `{"tasks": [...]}`."""
+    if not fitness(list(first), needs)[0]:
+        lists = [each for each in first.values() if isinstance(each, list) and set(map(type, each)) == {dict}]
+        if len(lists) == 1 and fitness(list(lists[0][0]), needs)[0]:
+            return lists[0]
+    return [first]
+
+
+def _values(text: TextIO, source: str) -> Iterator[Any]:
+    """Those at the top level, or in lists there."""
+    text.seek(0)
+    buffer, at, lines, in_list = "", 0, 1, False
+    while True:
+        at = _GAP.match(buffer, at).end()  # type: ignore[union-attr]
+        if buffer.startswith("]" if in_list else "[", at):
+            at, in_list = at + 1, not in_list
+            continue
+        try:
+            value, end = _decode(buffer, at)
+            if _HALF_A_CHARACTER.search(buffer, at, end):
+                _encode(value).encode()
+        except json.JSONDecodeError as error:
+            left = buffer[at:]
+            more = text.read(max(BLOCK, len(left)))
+            if not (left or more or in_list):
+                return
+            if len(left) > LONGEST_ROW and error.pos > len(buffer) - LONGEST_ROW // 2:
+                raise TooLarge(f"{source} has an object of more than {LONGEST_ROW:,} characters.") from None
+            if not more or len(left) > LONGEST_ROW:
+                cause = error.msg.removesuffix(" at").removesuffix(" starting").lower() if left else "it ends too soon"
+                raise Malformed(f"{source}, line {lines + error.lineno - 1}: not valid JSON: {cause}.") from None
+            buffer, at, lines = left + more, 0, lines + buffer.count("\n", 0, at)
+        except (ValueError, RecursionError) as error:
+            causes = {RecursionError: "is nested too deeply", UnicodeEncodeError: "holds half of a character"}
+            line, cause = lines + buffer.count("\n", 0, at), causes.get(type(error), "holds too long a number")
+            raise Malformed(f"{source}, line {line}: this object {cause}.") from None
+        else:
+            at = end
+            yield value

@@ -1,0 +1,65 @@
+"""What is done with each kind of staged row. Doing it twice changes nothing more."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from crowdroute.errors import NotFound
+from crowdroute.schemas.fields import Counts
+from crowdroute.schemas.tasks import Ruling, TaskChange
+from crowdroute.schemas.workers import WorkerUpload
+from crowdroute.services import rulings, tasks, workers
+from crowdroute.services.imports import history
+from crowdroute.services.project import Project
+from crowdroute.services.tasks import Draft
+
+Step = Literal["tasks", "gold", "workers", "rulings", "answers", "missing_tasks", "missing_workers"]
+Rows = list[Any]
+
+_NO_FIELDS = TaskChange()
+
+
+def _tasks(project: Project, rows: Rows) -> Counts:
+    """A row is the id, the documents as JSON text by name, and the other fields of an upload."""
+    drafts = [
+        Draft(at, id, documents, TaskChange.model_validate(fields) if fields else _NO_FIELDS)
+        for at, (id, documents, fields) in enumerate(rows)
+    ]
+    return tasks.store(project, drafts, merge=True)
+
+
+def _gold(project: Project, rows: Rows) -> Counts:
+    """The same, but a known task takes only its label: a file of gold may hold notes that workers must not see."""
+    known = project.tasks(id for id, *_ in rows)
+    for at, (id, documents, _) in enumerate(rows):
+        if id not in known and "data" not in documents:
+            raise NotFound(f"This project has no task {id!r}. Import it first, or add its content to this file.", at)
+    return _tasks(project, [[row[0], {}, {"gold": row[2]["gold"]}] if row[0] in known else row for row in rows])
+
+
+def _workers(project: Project, rows: Rows) -> Counts:
+    """A row is an upload, as it is for rulings."""
+    return workers.upload(project, list(map(WorkerUpload.model_validate, rows)))
+
+
+def _rulings(project: Project, rows: Rows) -> Counts:
+    return rulings.rule(project, list(map(Ruling.model_validate, rows)))
+
+
+def _missing_tasks(project: Project, rows: Rows) -> Counts:
+    known = project.tasks(id for id, *_ in rows)
+    return _tasks(project, [row for row in rows if row[0] not in known])
+
+
+def _missing_workers(project: Project, rows: Rows) -> Counts:
+    return _workers(project, [row for row in rows if not project.setup.has_worker(row["id"])])
+
+
+STEPS: dict[Step, Callable[[Project, Rows], Counts]] = {
+    "tasks": _tasks,
+    "gold": _gold,
+    "workers": _workers,
+    "rulings": _rulings,
+    "answers": history.add,
+    "missing_tasks": _missing_tasks,
+    "missing_workers": _missing_workers,
+}
