@@ -85,7 +85,8 @@ def _values(text: TextIO, source: str) -> Iterator[Any]:
             more = text.read(max(BLOCK, len(left)))
             if not (left or more or in_list):
                 return
-            if len(left) > LONGEST_ROW and error.pos > len(buffer) - LONGEST_ROW // 2:
+            cut_short = error.msg.startswith("Unterminated") or error.pos > len(buffer) - 100
+            if len(left) > LONGEST_ROW and cut_short:
                 raise TooLarge(f"{source} has an object of more than {LONGEST_ROW:,} characters.") from None
             if not more or len(left) > LONGEST_ROW:
                 cause = error.msg.removesuffix(" at").removesuffix(" starting").lower() if left else "it ends too soon"

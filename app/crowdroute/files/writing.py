@@ -1,5 +1,6 @@
 """Writes rows as CSV, JSONL or xlsx, a page at a time."""
 
+import html
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from crowdroute.files.sheet import ABSENT
 Format = Literal["csv", "jsonl", "xlsx"]
 Rows = Sequence[Sequence[Any]]
 
-_LONGEST_CELL, _MOST_ROWS = 32_767, 2**20  # of xlsx
+_MOST_ROWS = 2**20  # of xlsx
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -68,11 +69,9 @@ def _workbook(path: Path, export: Export) -> None:
             for at, value in enumerate(row):
                 if isinstance(value, int | float) and (at < ours or _reads_back(value)):
                     page.write(number, at, value)
-                elif len(text := csv.text_of(value)) >= _LONGEST_CELL:
+                elif (text := csv.text_of(value)) and page.write_string(number, at, _for_workbook(text)):
                     where = f"Row {number + 1}, column {export.columns[at]}"
                     raise TooLarge(f"{where} is too long for a workbook's cell. Ask for CSV or JSONL.")
-                elif text:
-                    _write_text(page, number, at, text if csv.unescape(text) == text else f"'{text}", book)
 
 
 def _reads_back(number: float) -> bool:
@@ -80,9 +79,8 @@ def _reads_back(number: float) -> bool:
     return abs(number) < 10**15 and f"{number:.15g}" == csv.text_of(number)
 
 
-def _write_text(page: Any, row: int, column: int, text: str, book: Any) -> None:
-    """A text cell is never run, whatever it begins with."""
-    if text.startswith("<r>") and text.endswith("</r>"):  # the library would take it for its own markup
-        page.write_rich_string(row, column, text[:1], book.formats[0], text[1:])
-    else:
-        page.write_string(row, column, text)
+def _for_workbook(text: str) -> str:
+    """A text cell is never run, so it needs an apostrophe only where an import would take one off."""
+    if text.startswith("<r>") and text.endswith("</r>"):  # the library writes such text as markup
+        return f'<r><t xml:space="preserve">{html.escape(text, quote=False)}</t></r>'
+    return text if csv.unescape(text) == text else f"'{text}"

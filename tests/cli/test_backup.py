@@ -1,0 +1,87 @@
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+
+from crowdroute.db import holdings
+from crowdroute.db.database import Database
+from crowdroute.db.tables import SPAN, is_spanned, metadata
+from tests.support.service import in_thread, run
+
+READINGS = ["", "/tasks", "/workers", "/answers", "/assignments", "/tokens", "/keys", "/voids", "/payouts", "/imports"]
+
+
+def lived_in(api):
+    """A project with a row in every table that keeps any."""
+    tasks = [{"id": f"t{n}", "data": {"n": n}, "queue": "q" if n == 9 else None} for n in range(holdings.PAGE + 9)]
+    project = api.project(4, tasks, reliability="learned", budget=100)
+    project.post("/keys")
+    project.post("/inboxes")
+    project.load("answers", "task,worker,label\n" + "".join(f"t{n},w3,cat\n" for n in range(holdings.PAGE + 5)))
+    lease = project.lease(task="t0", worker="w0")
+    project.answer(lease, label="dog", next=True, key="k")
+    project.answer(lease, label="cat")
+    project.say("t1", w1="dog", w2="dog")
+    project.post("/voids", {"worker": "w2"})
+    project.patch("/workers/w1", suspended=True)
+    project.patch("/workers/w1", suspended=False)
+    drawn = project.post("/audit/sample", {"size": 3})["tasks"]
+    project.post("/rulings", [{"task": drawn[0]["task"], "label": "cat", "audit": True}])
+    project.post("/payouts")
+    project.post("/refit")
+    return project, lease
+
+
+def state(project):
+    return [project.get(path) for path in READINGS], project.export("results"), project.get("/history", task="t0")
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+def test_a_running_service_is_restored_whole_on_either_database(request, new_database, clock, tmp_path, target):
+    source, file = new_database(), tmp_path / "a backup?"
+    url = request.getfixturevalue("postgres").new_database() if target == "postgres" else f"sqlite:///{tmp_path}/new.db"
+    with in_thread(source, clock) as old, in_thread(url, clock) as new:
+        (project, lease), neighbour = lived_in(old), new.project()
+        worker = project.as_worker("w0")
+        assert run("backup", file, database_url=source).returncode == 0
+        assert run("restore", file, database_url=url).returncode == 0
+        moved = project.through(new)
+        assert state(moved) == state(project)
+
+        assert "already has" in run("restore", file, database_url=url).stderr
+        assert moved.answer(lease, label="dog", next=True, key="k")["outcome"] == "recorded"
+        [held] = moved.holding(worker.token).get("/assignments")["items"]
+        assert moved.holding(worker.token).answer(held, label="cat", next=True)["paid"] == 1
+        assert neighbour.post("/keys")["id"] > moved.get("/tokens")["items"][-1]["id"]
+
+    with closing(Database(url)) as database, database.reading() as tx:
+        for table in metadata.tables.values():
+            for column in (each for each in table.c if isinstance(each.type, sa.BigInteger)):
+                values = {value for (value,) in tx.tuples(sa.select(column)) if value}
+                if is_spanned(column):
+                    assert len({value for value in values if value // SPAN != 2}) <= 1, column  # the neighbour's task
+                else:
+                    assert column.name == "revision" or max(values, default=0) < SPAN, column
+
+
+def test_a_token_works_again_once_its_project_is_restored(api, database_url, tmp_path):
+    project = api.project()
+    worker = project.as_worker("w0")
+    worker.get("/earnings")
+    run("backup", tmp_path / "b", "--project", project.id, database_url=database_url)
+    project.delete("")
+    run("restore", tmp_path / "b", database_url=database_url)
+    assert worker.lease()["worker"] == "w0"
+
+
+def test_what_cannot_be_backed_up_or_restored_is_explained(api, database_url, tmp_path):
+    assert "There is no database at" in run("backup", "b", cwd=tmp_path).stderr
+    assert (
+        "no project 'lost'" in run("backup", "b", "--project", "lost", cwd=tmp_path, database_url=database_url).stderr
+    )
+    assert list(tmp_path.iterdir()) == []
+    run("backup", "b", "--project", api.project().id, cwd=tmp_path, database_url=database_url)
+    assert "exists already" in run("backup", "b", cwd=tmp_path, database_url=database_url).stderr
+    (tmp_path / "b").write_bytes((tmp_path / "b").read_bytes()[:-5000])
+    result = run("restore", "b", cwd=tmp_path)
+    assert (result.returncode, "is damaged" in result.stderr, len(list(tmp_path.iterdir()))) == (1, True, 1)

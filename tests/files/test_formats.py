@@ -1,0 +1,63 @@
+import datetime
+import io
+import json
+from contextlib import closing
+
+import openpyxl
+import pytest
+
+from crowdroute.db import scratch
+from crowdroute.errors import Malformed, TooLarge
+from crowdroute.files import delimited, reading, records
+from crowdroute.files.sheet import LONGEST_ROW, Hints
+from tests.support.files import workbook
+
+
+def rows(content, subject="tasks", **hints):
+    with reading.sheet_of(io.BytesIO(content), "f", [["id"]], Hints(**hints), subject) as sheet:
+        return [row for batch in sheet.batches for row in batch.rows]
+
+
+def test_a_workbooks_cells_read_as_they_are_shown():
+    book = openpyxl.Workbook()
+    book.active.append(["id", *"abcdef"])
+    book.active.append([7, 7.0, 0.1 + 0.2, True, datetime.datetime(2027, 1, 31), None, "007"])
+    book.active["A2"].number_format = "000"
+    book.save(file := io.BytesIO())
+    assert rows(file.getvalue()) == [["007", "7", "0.3", "TRUE", "2027-01-31", "", "007"]]
+
+
+def test_a_sheet_is_chosen_by_its_name():
+    book = workbook(Workers=[["id"], ["w"]], Tasks=[["id"], ["t"]])
+    assert (rows(book), rows(book, "workers"), rows(book, sheet="workers")) == ([["t"]], [["w"]], [["w"]])
+    with pytest.raises(Malformed, match=r"no sheet named 'gold'\. It has 'Workers', 'Tasks'"):
+        rows(book, sheet="gold")
+
+
+@pytest.mark.parametrize("block", range(17, 40, 3))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_nothing_is_lost_where_one_block_of_a_file_meets_the_next(monkeypatch, block, encoding):
+    for module in (delimited, records):
+        monkeypatch.setattr(module, "BLOCK", block)
+    monkeypatch.setattr(reading, "SAMPLE", 2 * block)
+    table = [[f"t{n}", "plain" if n < 9 else 'é€\r\n"]'] for n in range(30)]
+    quoted = "".join('{},"{}"\r\n'.format(id, text.replace('"', '""')) for id, text in table)
+    assert rows(f"id,text\r\n{quoted}".encode(encoding)) == table
+    listed = json.dumps([{"id": id, "text": text} for id, text in table], ensure_ascii=False, indent=0)
+    assert rows(listed.encode(encoding)) == table
+
+
+@pytest.mark.parametrize("start", [b"id,text\na,", b'{"id": "a", "text": "'])
+def test_an_endless_row_is_refused(start):
+    with pytest.raises(TooLarge, match="characters"):
+        rows(start + b"x" * (3 * LONGEST_ROW))
+
+
+def test_the_scratch_remembers_what_it_has_spilled(monkeypatch):
+    monkeypatch.setattr(scratch, "HELD", 3)
+    with closing(scratch.Scratch()) as memory:
+        for n in range(20):
+            seen = memory.holding(["count", f"é'\"{n}"])
+            seen["count"], seen[f"é'\"{n}"] = (seen.get("count", (0,))[0] + 1, 0, 0), (n, -(2**63), 0)
+        seen = memory.holding(["count", "é'\"1", "never"])
+        assert (seen["count"], seen["é'\"1"], "never" in seen) == ((20, 0, 0), (1, -(2**63), 0), False)
