@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test lint bench bench-aggregation
+.PHONY: install demo test lint bench bench-aggregation bench-files
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ bench: .venv/installed
 
 bench-aggregation: .venv/installed
 	$(BIN)/python benchmarks/aggregation.py $(ARGS)
+
+bench-files: .venv/installed
+	$(BIN)/python benchmarks/files.py $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crowdroute needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -18,9 +18,9 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import peers
 
 PEER = "crowd-kit==1.4.2"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "crowdroute"
 ONE_CORE = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 WORKERS, LABELS, OVERLAP = 2000, 4, 5
 THEIRS = "crowd-kit"
@@ -86,16 +86,6 @@ def run_ours(folder: Path, method: str) -> dict[str, float]:
     return {"fit": fit, "file": file, "rounds": e_steps.call_count}
 
 
-def peer_python(venv: Path) -> Path:
-    python, installed = venv / "bin" / "python", venv / PEER
-    if not installed.exists():
-        print(f"Installing {PEER} in {venv}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", PEER], check=True)
-        installed.touch()
-    return python
-
-
 def in_child(python: Path | str, *step: object) -> Any:
     return json.loads(subprocess.check_output([python, __file__, "--step", *map(str, step)], env=ONE_CORE))
 
@@ -151,7 +141,6 @@ def main() -> None:
     parser.add_argument("--memory-answers", type=int, default=10_000_000, help="for the memory; 0 skips it")
     parser.add_argument("--methods", nargs="+", choices=OURS, default=OURS)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--peer-venv", type=Path, default=CACHE / "crowd-kit")
     parser.add_argument("--step", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
@@ -159,7 +148,7 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         if options.answers:
-            peer = peer_python(options.peer_venv)
+            peer = peers.programs(PEER) / "python"
             compare_speed(Path(folder), options.answers, options.repeats, peer, options.methods)
         if options.memory_answers:
             weigh_command(Path(folder), options.memory_answers, options.methods)

@@ -23,7 +23,7 @@ from rich.console import Console
 from rich.table import Table
 
 TOKEN = uuid.uuid4().hex
-LABELS = ["a", "b", "c", "d"]
+LABELS = ["c0", "c1", "c2", "c3"]
 CLIENTS = 16
 BATCH = 10_000
 READS = ["", "/tasks/t1", "/tasks", "/workers/w2", "/workers", "/answers", "/assignments?status=any", "/earnings"]
@@ -69,10 +69,13 @@ def serving(database: str | None) -> Iterator[tuple[int, int]]:
                 process.terminate()
 
 
+def children_of(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def cpu_seconds(pid: int) -> float:
-    """Of the service and its refit processes."""
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split() for each in (pid, *children))
+    """Of the service and its child processes."""
+    stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split() for each in (pid, *children_of(pid)))
     return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 

@@ -1,6 +1,5 @@
 """Writes rows as CSV, JSONL or xlsx, a page at a time."""
 
-import html
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -81,6 +80,4 @@ def _reads_back(number: float) -> bool:
 
 def _for_workbook(text: str) -> str:
     """A text cell is never run, so it needs an apostrophe only where an import would take one off."""
-    if text.startswith("<r>") and text.endswith("</r>"):  # the library writes such text as markup
-        return f'<r><t xml:space="preserve">{html.escape(text, quote=False)}</t></r>'
     return text if csv.unescape(text) == text else f"'{text}"
