@@ -80,6 +80,25 @@ def test_json_keeps_its_types_and_the_spelling_of_numeric_ids(api):
     ]
 
 
+@pytest.mark.parametrize("price", ["1200.5", "1200,5", "$1,200.50", "1.200,5 €", "1\xa0200,5", "1'200.5", "1.2005E3"])
+def test_a_price_is_read_in_any_clear_spelling(api, price):
+    project = api.project(workers=0)
+    project.load("workers", f"worker;cost\na;{price}\n")
+    assert project.get("/workers/a")["cost"] == 1200.5
+
+
+def test_a_label_matches_in_any_padding_and_unicode_form(api):
+    project = api.project(labels=["très", "e\u0301 "])
+    project.load("answers", json.dumps([{"task": "t0", "w0": " tre\u0300s", "w1": "é"}]))
+    assert [label for *_, label in said(project)] == ["très", "e\u0301 "]
+
+
+def test_rows_that_may_be_no_tasks_are_pointed_out(api):
+    notes = " ".join(api.project().load("tasks", "id,text\na,one\nTotal,\n", dry_run=True)["notes"])
+    assert "looks like a total" in notes
+    assert "1 row(s) have nothing in the columns that workers see" in notes
+
+
 def test_made_ids_follow_from_the_content(api):
     project, options = api.project(tasks=0), {"make_ids": True, "show": "text"}
     assert counts(project.load("tasks", "Items\ntext\none\ntwo\none\n", **options)) == (2, 0, 1)
@@ -228,6 +247,7 @@ REFUSALS = [
     ("rulings", "task,ruling\nt0,cat\nt9,cat\n", {}, "row 3, column task: this project has no task 't9'"),
     ("workers", "worker,cost\na,1\nb,\n", {}, "row 3, column cost: the cell is empty"),
     ("workers", "worker;price\na;1,500\n", {}, "row 2, column price: the comma in '1,500' may mark thousands"),
+    ("workers", "worker;price\na;0,5\nb;1.500\n", {}, "row 3, column price: other rows have decimal commas"),
     ("workers", "worker,cost\na,0.0000001\n", {}, "row 2, column cost: '1e-07' must have at most six decimals"),
     ("workers", "worker,quality\na,0.9\nb,40%\n", {}, "row 3, column quality: `quality` must be above 0.5"),
     ("answers", HEADER + "t0,a,cat\nt0,b,fox\n", {}, "row 3, column label: 'fox' is not a given label"),

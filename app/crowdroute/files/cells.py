@@ -17,15 +17,16 @@ _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no":
 _NUMBER = re.compile(r"[$€£]?\s*([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)\s*(?:(%)|[$€£])?")
 _GROUPED = re.compile(r"\D*[1-9][0-9]{0,2},[0-9]{3}\D*")
 
+_THOUSANDS = re.compile(r"[^0-9.,]*[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?[^0-9.,]*")
+
 
 def cleaned(table: Table, verbatim: bool, labels: Sequence[str] = ()) -> Table:
     """A label that differs from one of `labels` only in its padding or its encoding becomes that one."""
-    if table.typed:
-        return table
+    if not table.typed:
+        table = table.map(unescape if verbatim else lambda text: unescape(text.strip()))
     if verbatim:
-        return table.map(unescape)
-    table, exact = table.map(lambda text: unescape(text.strip())), set(labels)
-    given = {_plain(label.strip()): label for label in labels if label != _plain(label.strip())}
+        return table
+    exact, given = set(labels), {_plain(label): label for label in labels if label != _plain(label)}
 
     def spelled(text: str) -> str:
         return text if text in exact else given.get(_plain(text), _plain(text))
@@ -35,8 +36,8 @@ def cleaned(table: Table, verbatim: bool, labels: Sequence[str] = ()) -> Table:
 
 
 def _plain(label: str) -> str:
-    """One spelling for labels that differ only in how an accent or a space is encoded."""
-    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ")
+    """One spelling for labels that differ only in their padding, or in how an accent or a space is encoded."""
+    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def check_labels(table: Table, name: str, labels: Sequence[str]) -> None:
@@ -55,11 +56,24 @@ def flags(table: Table, name: str, rows: Flags) -> Flags:
 
 def numbers(table: Table, name: str) -> NDArray[np.float64]:
     """NaN for an empty cell."""
+    table = replace(table, columns=table.columns | {name: table[name].map(_ungrouped)})
     column = table[name]
+    if any("," in text for text in column.texts):
+        pointed = column.where(lambda text: "." in text and bool(_GROUPED.fullmatch(text.replace(".", ","))))
+        table.refuse(pointed, name, "other rows have decimal commas, so the point in {} may mark thousands.")
     grouped = column.where(lambda text: bool(_GROUPED.fullmatch(text)))
     table.refuse(grouped, name, "the comma in {} may mark thousands or decimals. Use a point, or leave it out.")
     table.refuse(column.where(lambda text: bool(text) and not _NUMBER.fullmatch(text)), name, "{} is not a number.")
     return np.array([_number(text) if text else np.nan for text in column.texts]).take(column.codes)
+
+
+def _ungrouped(text: str) -> str:
+    """Without the marks between thousands, where they can be nothing else: 1,200.5 or 1.200,5 or 1 200."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    found = _THOUSANDS.fullmatch(text)
+    if not found or (found[1] in ".," and text.count(".") + text.count(",") == 1):
+        return text
+    return text.replace(found[1], "")
 
 
 def _number(text: str) -> float:

@@ -63,6 +63,9 @@ def _tasks(desk: Desk, golden: bool) -> None:
         rulings = [each.pop("ruling", None) for each in settings]
         if any(settings):
             check_fields(table, TASK_FIELDS, settings)
+        if content.summary and not (golden or found.verbatim):
+            bare = sum(not any(each.values()) for each in data if isinstance(each, dict))
+            desk.sheet.notes["{n} row(s) have nothing in the columns that workers see."] += bare
         features = [each.pop("features", None) for each in settings]
         rows: list[Any] = [[id, {}, each] for id, each in zip(table["task"].cells(), settings, strict=True)]
         for name, documents in (("data", data), ("meta", meta), ("features", features)):

@@ -20,6 +20,8 @@ from crowdroute.services.project import Project
 
 TASK_FIELDS, WORKER_FIELDS = TypeAdapter(list[TaskChange]), TypeAdapter(list[WorkerChange])
 _IDS = TypeAdapter(list[Id])
+_TOTALS = ("total", "totals", "grand total", "sum")
+_TOTAL = "The last row looks like a total, and is read like any other."
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Desk:
     def rehearse(self, step: Step, table: Table, key: str, rows: Rows) -> list[int]:
         """Count and stage a row for each of the table's. Returns those that were not there earlier in the file."""
         self.plan.rows += len(rows)
+        if rows:  # only the file's last row counts
+            self.sheet.notes[_TOTAL] = int(table[key].text(-1).casefold().strip(": ") in _TOTALS)
         firsts = self._firsts(table, key, rows)
         kept = [rows[at] for at in firsts]
         with blaming(table, key, firsts):
