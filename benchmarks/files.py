@@ -52,9 +52,9 @@ def spent(pid: int, action: Callable[[], Any]) -> tuple[float, float]:
     return time.perf_counter() - start, cpu_seconds(pid) - cpu
 
 
-def ours(database: str | None, path: Path, count: int) -> tuple[float, float]:
-    """On a service that has just started, so that the time includes starting its child process."""
-    with serving(database) as (pid, port), crowdroute.Client(f"http://127.0.0.1:{port}", TOKEN) as client:
+def ours(service: tuple[int, int], path: Path, count: int) -> tuple[float, float]:
+    pid, port = service
+    with crowdroute.Client(f"http://127.0.0.1:{port}", TOKEN) as client:
         project = client.create_project(uuid.uuid4().hex, LABELS)
         times = spent(pid, lambda: project.import_file("tasks", path))
         assert project.read().counts.tasks == count
@@ -77,16 +77,19 @@ def theirs(peer: tuple[int, int, str], path: Path, count: int) -> tuple[float, f
 def compare_tasks(folder: Path, options: argparse.Namespace) -> None:
     paths, results = write_tasks(folder, options.tasks), {}
     for format, path in paths.items():
-        results["crowdroute", format] = [ours(options.database, path, options.tasks) for _ in range(options.repeats)]
+        with serving(options.database) as service:
+            results["crowdroute", format] = [ours(service, path, options.tasks) for _ in range(options.repeats)]
     if options.peer:
-        with peers.label_studio() as peer:
-            for format in ("csv", "json"):
+        for format in ("csv", "json"):
+            with peers.label_studio() as peer:
                 results["Label Studio", format] = [
                     theirs(peer, paths[format], options.tasks) for _ in range(options.repeats)
                 ]
-    table = Table("", "Format", "Seconds", "CPU seconds", title=f"Importing {options.tasks:,} tasks")
+    table = Table(
+        "", "Format", "Seconds", "CPU seconds", "First after a start", title=f"Importing {options.tasks:,} tasks"
+    )
     for key, runs in results.items():
-        table.add_row(*key, *(f"{median(each):.2f}" for each in zip(*runs, strict=True)))
+        table.add_row(*key, *(f"{median(each):.2f}" for each in zip(*runs, strict=True)), f"{runs[0][0]:.2f}")
     show(table)
 
 

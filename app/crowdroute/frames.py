@@ -52,10 +52,17 @@ def aggregate(
     spellings = {role: _Spellings() for role in ("task", "worker", "label", "group")}
     given = [spellings["label"][label] for label in labels]
     table = _table("answers", _columns(answers), spellings).with_blank("yes", "principal_set")
-    said = answers_in(table, given, repeatable, verbatim=False)
     known = {"gold": gold, "audit": audit}
     tables = {kind: _table(kind, _truths(each), spellings) for kind, each in known.items() if each is not None}
-    data, names = datasets.build("answers", said, tables, given, lambda note: warnings.warn(note, stacklevel=2))
+    notes: list[str] = []
+    try:
+        data, names = datasets.build(
+            "answers", answers_in(table, given, repeatable, False), tables, given, notes.append
+        )
+    except Invalid as error:
+        raise Invalid(_for_python(error.detail)) from None
+    for note in notes:
+        warnings.warn(_for_python(note), stacklevel=2)
     estimate = METHODS[method](data)
 
     found = {"task": names.tasks.tolist(), "worker": names.workers, "label": list(filter(None, names.labels))}
@@ -90,6 +97,10 @@ class _Spellings(dict[Any, str]):
         return [values[at] for at in order], order
 
 
+def _for_python(message: str) -> str:
+    return message.replace("--repeatable", "repeatable=True").replace("--label", "`labels`")
+
+
 def _columns(answers: Any) -> Mapping[str, Any]:
     required = ("task", "worker", "label")
     if not (hasattr(answers, "columns") or isinstance(answers, Mapping)):
@@ -116,11 +127,16 @@ def _table(source: str, columns: Mapping[str, Any], spellings: Mapping[str, _Spe
         raise Invalid(f"The columns of the {source} differ in length.")
     made = {}
     for role, values in columns.items():
-        if hasattr(values, "factorize"):
-            codes, distinct = values.factorize(use_na_sentinel=False)
-        else:
-            seen: dict[Any, int] = {}
-            codes, distinct = [seen.setdefault(value, len(seen)) for value in values], seen
+        seen: dict[Any, int] = {}
+        try:
+            if hasattr(values, "factorize"):
+                codes, distinct = values.factorize(use_na_sentinel=False)
+            else:
+                codes, distinct = [seen.setdefault(value, len(seen)) for value in values], seen
+        except TypeError as error:
+            raise Invalid(
+                f"Each {role} in the {source} must be one value, such as a text or a number: {error}."
+            ) from None
         texts = [spellings[role][value] for value in (distinct.tolist() if hasattr(distinct, "tolist") else distinct)]
         made[role] = Column.of(texts, np.asarray(codes, np.int32))
     return Table(source, np.arange(len(columns["task"]), dtype=np.int32), made, typed=True)

@@ -56,7 +56,7 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
             closing(Clerk(service, refitter)) as clerk,
         ):
             doorkeeper = Doorkeeper(service, admin_token or None)
-            background = asyncio.create_task(upkeep.run(service, refitter))
+            background = asyncio.create_task(upkeep.run(service, refitter, clerk))
             yield {"service": service, "refitter": refitter, "clerk": clerk, "doorkeeper": doorkeeper}
             background.cancel()
             with suppress(asyncio.CancelledError):

@@ -63,6 +63,13 @@ def test_results_have_the_users_columns(campaign):
     assert (first["task"], first["label"]) == ("'=1+1", "-1")
 
 
+@pytest.mark.parametrize("keys", [("HITId", "WorkerId", "Answer.x"), ("id", "annotator", "annotation_id")])
+def test_our_export_is_not_taken_for_another_tools(api, keys):
+    project = api.project(tasks=[{"id": "t", "data": dict.fromkeys(keys, "x")}])
+    assert counts(project.load("tasks", project.download("results.csv"))) == (0, 0, 1)
+    assert counts(project.load("answers", project.download("answers.csv"))) == (0, 0, 0)
+
+
 def test_a_workbook_holds_no_formula(campaign):
     header, first, *_ = openpyxl.load_workbook(io.BytesIO(campaign.download("results.xlsx"))).active.rows
     cells = {heading.value: (cell.value, cell.data_type) for heading, cell in zip(header, first, strict=True)}

@@ -71,6 +71,66 @@ def test_workers_see_only_what_is_meant_for_them(api, options, data, meta):
     assert pick([project.task("a")], "data", "meta") == [(data, meta)]
 
 
+@pytest.mark.parametrize(
+    ("file", "options"),
+    [
+        ("id,text,data\n1,x,secret\n", {"hide": "data"}),
+        ("id,text,data\n1,x,secret\n", {"show": "text"}),
+        ("id,data.text,data.why\n1,x,secret\n", {"hide": "data.why"}),
+        ('{"id": 1, "data": {"text": "x", "why": "secret"}}', {"hide": "why"}),
+        ('{"id": 1, "data": {"text": "x", "why": "secret"}}', {"show": "text"}),
+        ("HITId,WorkerId,Input.text,Input.gold,Answer.c\n1,W,x,secret,cat\n", {}),
+        ("HITId,WorkerId,Input.text,Input.why,Answer.c\n1,W,x,secret,cat\n", {"hide": "4"}),
+    ],
+)
+def test_what_is_hidden_is_hidden_wherever_the_file_has_it(api, file, options):
+    project = api.project(tasks=0)
+    assert "Workers see 'text'." in project.load("tasks", file, **options)["notes"]
+    assert (project.task("1")["data"], list(project.task("1")["meta"].values())) == ({"text": "x"}, ["secret"])
+    assert "no column is named 'wyh'" in project.refusal("tasks", file, hide="wyh")
+
+
+def test_importing_again_hides_what_was_shown_by_mistake(api):
+    project, file = api.project(tasks=0), "id,text,why\n1,'-ish' is a suffix,secret\n"
+    project.load("tasks", file)
+    assert counts(project.load("tasks", file, hide="why")) == (0, 1, 0)
+    assert pick([project.task("1")], "data", "meta") == [({"text": "'-ish' is a suffix"}, {"why": "secret"})]
+
+
+def test_columns_can_be_given_by_number(api):
+    project = api.project(workers=0)
+    project.load("workers", "Name,Pay,Team\nann,2,7\nbob,1,7\n", column=["worker=1", "cost=2"])
+    assert pick(project.get("/workers")["items"], "id", "cost") == [("ann", 2), ("bob", 1)]
+
+
+def test_labels_match_as_pandas_and_excel_write_them(api):
+    project = api.project(labels=["0", "1", "True"])
+    project.load("answers", "task,w0,w1\nt0,1.0,TRUE\n")
+    assert [label for *_, label in said(project)] == ["1", "True"]
+
+
+def test_a_later_verdict_on_an_mturk_assignment_is_taken(api):
+    project, file = api.project(tasks=0), "HITId,WorkerId,AssignmentStatus,Answer.c\nH,W,{},dog\n".format
+    for status, changes, label in [
+        ("Submitted", (1, 0, 0), "dog"),
+        ("Rejected", (0, 1, 0), None),
+        ("Submitted", (0, 0, 1), None),
+        ("Approved", (0, 1, 0), "dog"),
+    ]:
+        assert (counts(project.load("answers", file(status))), project.task("H")["label"]) == (changes, label)
+        assert (project.get()["counts"]["answers"], len(project.export("answers"))) == (bool(label), 1)
+
+
+def test_answers_are_not_attached_to_another_item_with_the_same_id(api):
+    project, header = (
+        api.project(tasks=[{"id": "1", "data": {"text": "meow"}}]),
+        "HITId,WorkerId,Input.id,Input.text,Answer.c\n",
+    )
+    assert "shows 'meow' in the project, but 'woof' here" in project.refusal("answers", header + "H,A,1,woof,dog\n")
+    assert "other content in row 2" in project.refusal("answers", header + "H,A,2,meow,cat\nI,B,2,woof,dog\n")
+    assert project.load("answers", header + "H,A,1,woof,dog\n", ignore="Input.text")["created"] == 1
+
+
 def test_json_keeps_its_types_and_the_spelling_of_numeric_ids(api):
     project = api.project(tasks=0)
     project.load("tasks", '{"id": 1e5, "data": {"n": [1, null]}, "x": 1.5}\n{"id": 7, "data": "text", "features": [1]}')
@@ -227,6 +287,8 @@ REFUSALS = [
     ("tasks", "id,text\na,b\n", {"column": "colour=text"}, "--column cannot set 'colour'"),
     ("tasks", "id,text\na,b\n,c\n", {}, "row 3, column id: the cell is empty"),
     ("tasks", "id,text\na,b\n..,c\n", {}, "row 3, column id: '..' must not be"),
+    ("tasks", 'id\ttext\na\t"Hi\nb\tsize 5"\n', {}, "row 2: a quotation mark opens a cell, which then takes in"),
+    ("tasks", '{"id": {"0": "a"}, "text": {"0": "b"}}', {"make_ids": True}, 'save it with orient="records"'),
     ("tasks", "id,text,text\na,b,c\n", {}, "two columns are named 'text'"),
     ("tasks", "id,,text\na,b,c\n", {}, "row 2, column 2: this column needs a heading"),
     ("tasks", "id,priority\na,1\nb,1.5\n", {}, "row 3, column priority: '1.5' should be a valid integer"),
@@ -257,6 +319,7 @@ REFUSALS = [
     ("answers", "task,ana,bo\nt0,cat,dog\nt1,cat,dgo\n", {}, "row 3, column bo: 'dgo' is not a given label"),
     ("answers", "task,text,ana,bo\nt0,hello,cat,dog\n", {}, "a column for each worker, but not in 'text'"),
     ("answers", "task,ana,bo,truth\nt0,cat,dog,cat\n", {}, "a column for each worker, but not in 'truth'"),
+    ("answers", "task,ana,bo,Majority vote\nt0,cat,cat,cat\n", {}, "but not in 'Majority vote'"),
     ("answers", "task,who,answer\nt0,ana,cat\n", {}, "no column is named worker or label"),
 ]
 

@@ -23,8 +23,14 @@ def test_a_workbooks_cells_read_as_they_are_shown():
     book.active.append(["id", *"abcdef"])
     book.active.append([7, 7.0, 0.1 + 0.2, True, datetime.datetime(2027, 1, 31), None, "007"])
     book.active["A2"].number_format = "000"
+    book.active.append([1.1, 7, 0.055])
+    for cell, format in zip(book.active[3], ("0.00", '"T-"000', "0.00"), strict=False):
+        cell.number_format = format
     book.save(file := io.BytesIO())
-    assert rows(file.getvalue()) == [["007", "7", "0.3", "TRUE", "2027-01-31", "", "007"]]
+    assert rows(file.getvalue()) == [
+        ["007", "7", "0.3", "TRUE", "2027-01-31", "", "007"],
+        ["1.10", "T-007", "0.055", *[""] * 4],
+    ]
 
 
 def test_a_sheet_is_chosen_by_its_name():

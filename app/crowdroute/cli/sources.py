@@ -10,7 +10,7 @@ from crowdroute.cli.showing import note
 from crowdroute.core.dataset import Dataset
 from crowdroute.files import answers, disk, workers
 from crowdroute.files.reading import sheet_of
-from crowdroute.files.sheet import Hints, Needs, Sheet, name_of
+from crowdroute.files.sheet import Hints, Needs, Sheet, anchors, name_of
 from crowdroute.files.table import Table
 
 
@@ -40,7 +40,7 @@ def load_workers(path: Path, needed: str, labels: Sequence[str], encoding: str |
 def _truths(path: Path, kind: str, of_answers: Hints) -> Table:
     """Its columns may be named as ours are, or as those of the answers."""
     theirs = {role: heading for role, heading in of_answers.columns.items() if role in answers.TRUTH_ROLES}
-    needs = [[*names, name_of(theirs.get(role, ""))] for role, names in answers.TRUTH_ROLES.items()]
+    needs = [[*names, *anchors(theirs.get(role, ""))] for role, names in answers.TRUTH_ROLES.items()]
     with _sheet(path, needs, Hints(encoding=of_answers.encoding), kind) as sheet:
         hints = Hints({role: heading for role, heading in theirs.items() if sheet.has(name_of(heading))})
         return answers.truth_layout(sheet, hints).whole()

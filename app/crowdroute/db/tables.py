@@ -363,7 +363,7 @@ imports = sa.Table(
     _required("created_at", Double),
 )
 
-# `rows` is a JSON list, compressed by zlib. `services/imports/steps.py` has the form of a row for each step.
+# `rows` is a JSON list. `services/imports/steps.py` has the form of a row for each step.
 staged = sa.Table(
     "staged",
     metadata,

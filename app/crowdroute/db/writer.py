@@ -36,12 +36,16 @@ class Writer:
 
     def submit(self, key: str, work: Callable[[Transaction], T]) -> Future[T]:
         """`work` may be run twice, so it must have no effect outside its transaction."""
-        queue = self._queues[zlib.crc32(key.encode()) % len(self._queues)]
+        queue = self._queue(key)
         if queue.qsize() >= QUEUE_LIMIT:
             raise Unavailable("The service is overloaded. Try again shortly.")
         outcome: Future[T] = Future()
         queue.put(_Write(key, work, outcome))
         return outcome
+
+    def is_awaited(self, key: str) -> bool:
+        """Whether a write is queued behind the one that is running under this key."""
+        return not self._queue(key).empty()
 
     def close(self) -> None:
         """Finish what is queued, then stop."""
@@ -49,6 +53,9 @@ class Writer:
             queue.put(None)
         for thread in self._threads:
             thread.join()
+
+    def _queue(self, key: str) -> SimpleQueue[_Write | None]:
+        return self._queues[zlib.crc32(key.encode()) % len(self._queues)]
 
     def _serve(self, queue: SimpleQueue[_Write | None]) -> None:
         memory: dict[Any, Any] = {}

@@ -26,7 +26,7 @@ _REQUIRED = ("task", "worker", "label")
 
 def needs(hints: Hints) -> Needs:
     task, *others = needs_of(ROLES, _REQUIRED, hints)
-    return [[*task, "id"], *others, [*label_studio.MARKS, *mturk.MARKS]]
+    return [task if "task" in hints.columns else [*task, "id"], *others, [*label_studio.MARKS, *mturk.MARKS]]
 
 
 def layout(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
@@ -43,7 +43,7 @@ def layout(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
         if task and (found := wide.read(sheet, task["task"], hints, labels)):
             return found
     require(sheet, places, _REQUIRED, "" if "worker" in places else ". If each worker has a column, pass --wide")
-    return Layout(sheet, places, [sheet.place(each) for each in (*hints.show, *hints.hide)], verbatim=exported)
+    return Layout(sheet, places, [sheet.place(each) for each in (*hints.show, *hints.hide)], exported)
 
 
 def truth_layout(sheet: Sheet, hints: Hints) -> Layout:
@@ -77,7 +77,7 @@ def read_answers(found: Layout, labels: Sequence[str] = (), repeatable: bool = F
 
 def answers_in(table: Table, labels: Sequence[str], repeatable: bool, verbatim: bool) -> AnswerSheet:
     if "counted" in table:
-        table = table.keep(flags(table, "counted", np.ones(len(table), bool)))
+        table = table.keep((unsaid := table["counted"].where(is_empty)) | flags(table, "counted", ~unsaid))
     sets, groups = check(table, labels, verbatim), _groups(table)
     if not (verbatim or repeatable):  # the service has already refused every repeat but a repeatable worker's
         table = _without_repeats(table, sets)
@@ -89,7 +89,7 @@ def answers_in(table: Table, labels: Sequence[str], repeatable: bool, verbatim: 
 
 def answered(found: Layout, table: Table, labels: Sequence[str]) -> Table:
     """Cleaned, and less the rows in which another tool's export only tells of a task."""
-    table = table.keep(~table["worker"].where(is_empty)) if found.reshaped else table
+    table = table.keep(~table["worker"].where(is_empty)) if found.origin else table
     return cleaned(table, found.verbatim, labels).with_blank("yes", "principal_set")
 
 

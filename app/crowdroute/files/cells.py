@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,18 +21,23 @@ _THOUSANDS = re.compile(r"[^0-9.,]*[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]
 
 
 def cleaned(table: Table, verbatim: bool, labels: Sequence[str] = ()) -> Table:
-    """A label that differs from one of `labels` only in its padding or its encoding becomes that one."""
+    """Each label is spelled as it is among `labels`."""
     if not table.typed:
-        table = table.map(unescape if verbatim else lambda text: unescape(text.strip()))
+        table = (table if verbatim else table.map(str.strip)).map(unescape)
     if verbatim:
         return table
-    exact, given = set(labels), {_plain(label): label for label in labels if label != _plain(label)}
-
-    def spelled(text: str) -> str:
-        return text if text in exact else given.get(_plain(text), _plain(text))
-
-    names = [name for name in ("label", "gold") if name in table]
+    names, spelled = [name for name in ("label", "gold") if name in table], speller(labels)
     return replace(table, columns=table.columns | {name: table[name].map(spelled) for name in names})
+
+
+def speller(labels: Sequence[str]) -> Callable[[str], str]:
+    """Gives the label that a text is another spelling of. pandas writes 1 as 1.0, and each format has its own true."""
+    spellings = {f"{label}.0": label for label in labels if label.removeprefix("-").isdecimal()}
+    for word in ("true", "false"):
+        if len(alike := [label for label in labels if label.lower() == word]) == 1:
+            spellings |= dict.fromkeys((word, word.title(), word.upper()), alike[0])
+    spellings |= {_plain(label): label for label in labels} | {label: label for label in labels}
+    return lambda text: spellings.get(text) or spellings.get(_plain(text), _plain(text))
 
 
 def _plain(label: str) -> str:

@@ -27,7 +27,8 @@ def read(text: TextIO, source: str, needs: Needs) -> Sheet:
     head = next(blocks, "")
     header = _find_header(head, source, needs)
     lines = chain.from_iterable(map(_lines, chain([head], blocks)))
-    return Sheet(source, header.number, header.cells, _batches(lines, source, header))
+    above = list(islice(csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.spaced), header.number))
+    return Sheet(source, header.number, header.cells, _batches(lines, source, header)).mind(above[:-1])
 
 
 def _blocks(text: TextIO, source: str) -> Iterator[str]:
@@ -58,12 +59,11 @@ def _find_header(head: str, source: str, needs: Needs) -> _Header:
 
 
 def _batches(lines: Iterator[str], source: str, header: _Header) -> Iterator[Batch]:
-    for _ in islice(csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.spaced), header.number):
-        pass
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True)
     advice = f"Put quotation marks around a cell that holds {header.delimiter!r}."
     for first in count(header.number + 1, BATCH):
         batch: list[list[str]] = []
+        lines_before = rows.line_num
         try:
             batch.extend(islice(rows, BATCH))
         except csv.Error:
@@ -73,4 +73,11 @@ def _batches(lines: Iterator[str], source: str, header: _Header) -> Iterator[Bat
             ) from None
         if not batch:
             return
+        if header.delimiter == "\t" and rows.line_num - lines_before > len(batch):
+            for number, row in enumerate(batch, first):  # programs that write tabs seldom mean quotation marks
+                if any("\t" in cell.partition("\n")[2] for cell in row):
+                    raise Malformed(
+                        f"{source}, row {number}: a quotation mark opens a cell, which then takes in what look like "
+                        "further rows. If they are, remove the mark. If not, save the file as CSV or xlsx."
+                    )
         yield fit(Batch(range(first, first + len(batch)), batch), source, len(header.cells), advice)

@@ -13,6 +13,7 @@ from crowdroute.files.sheet import ABSENT, Hints, Sheet, some, value_of
 MARKS = ("annotation_id", "annotations")  # of its headers
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "state"}
+_IDS = ("task", "task_id", "id")  # in a task's data. Label Studio's own number means nothing elsewhere
 _SKIPS = "{n} annotation(s) that were skipped, or that chose no label, are left out."
 
 
@@ -23,23 +24,25 @@ def recognises(sheet: Sheet) -> bool:
 def read(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
     if sheet.has("annotations"):
         headings = {"task": "id", "worker": "completed_by", "label": "annotations"}
-        return as_layout(sheet, _nested(sheet, hints), headings, hints)
+        return as_layout(sheet, _nested(sheet, hints), headings)
     sheet, sample = looked_ahead(sheet)
-    task, worker = (sheet.place(hints.columns.get(*each)) for each in (("task", "id"), ("worker", "annotator")))
+    task = sheet.place(hints.columns.get("task") or next(filter(sheet.has, _IDS)))
+    worker = sheet.place(hints.columns.get("worker", "annotator"))
     own = [at for at, name in enumerate(sheet.names) if name and name not in _BOOKKEEPING]
-    label = sheet.place(hints.columns["label"]) if "label" in hints.columns else _label(sheet, sample, own, labels)
+    varying = _varying(sheet, sample, own)
+    fields = {sheet.header[at]: cells(sample, at) for at in varying or own}
+    label = sheet.place(hints.columns.get("label") or likeliest(sheet, fields, labels))
     headings = {"task": sheet.header[task], "worker": sheet.header[worker], "label": sheet.header[label]}
-    return as_layout(sheet, _flat(sheet, task, worker, label, own), headings, hints)
+    return as_layout(sheet, _flat(sheet, task, worker, label, [at for at in own if at not in varying]), headings)
 
 
-def _label(sheet: Sheet, sample: list[list[str]], own: list[int], labels: Sequence[str]) -> int:
-    """The export does not say which column the annotators filled in. Only that one can differ within a task."""
+def _varying(sheet: Sheet, sample: list[list[str]], own: list[int]) -> list[int]:
+    """The export does not say which columns the annotators filled in. Only those can differ within a task."""
     task, seen = sheet.place("id"), defaultdict(set)
     for row in sample:
         for at in own:
             seen[at, row[task]].add(row[at])
-    varying = sorted({at for (at, _), values in seen.items() if len(values) > 1})
-    return sheet.place(likeliest(sheet, {sheet.header[at]: cells(sample, at) for at in varying or own}, labels))
+    return sorted({at for (at, _), values in seen.items() if len(values) > 1})
 
 
 def _flat(sheet: Sheet, task: int, worker: int, label: int, own: list[int]) -> Iterator[Answer]:
@@ -59,7 +62,8 @@ def _nested(sheet: Sheet, hints: Hints) -> Iterator[Answer]:
     for number, row in numbered(sheet):
         id, data, annotations = (value_of(row[at]) for at in places)
         try:
-            task, answered = cell_of(data.get(key) if key and key != "id" else id), False
+            own_id = key or next(filter(data.__contains__, _IDS), None)
+            task, answered = cell_of(data.get(own_id, id if key in (None, "id") else None)), False
             for annotation in annotations or ():
                 chosen = _choices(annotation)
                 if not hints.columns.get("label") and len({question, *chosen} - {None}) > 1:

@@ -11,7 +11,7 @@ from operator import itemgetter
 import numpy as np
 
 from crowdroute.errors import Invalid
-from crowdroute.files.sheet import Batch, Hints, Needs, Sheet, name_of, some, value_of
+from crowdroute.files.sheet import Batch, Hints, Needs, Sheet, anchors, name_of, some, value_of
 from crowdroute.files.table import Column, Table
 
 Roles = Mapping[str, Sequence[str]]  # our name for a column → the headings that stand for it
@@ -26,7 +26,7 @@ def named(*names: str) -> Roles:
 
 
 def needs_of(roles: Roles, required: Iterable[str], hints: Hints) -> Needs:
-    return [[name_of(hints.columns[role])] if role in hints.columns else roles[role] for role in required]
+    return [anchors(hints.columns[role]) if role in hints.columns else roles[role] for role in required]
 
 
 def assign(sheet: Sheet, roles: Roles, hints: Hints) -> dict[str, int]:
@@ -34,7 +34,7 @@ def assign(sheet: Sheet, roles: Roles, hints: Hints) -> dict[str, int]:
     for role in hints.columns.keys() - roles.keys():
         raise Invalid(f"--column cannot set {role!r} for this file. It can set {', '.join(roles)}.")
     places = {role: sheet.place(heading) for role, heading in hints.columns.items()}
-    taken = {*places.values(), *map(sheet.place, [*hints.ignore, *hints.hide])}
+    taken = {*places.values(), *sheet.places(*hints.ignore, *hints.hide)}
     for role, names in roles.items():
         found = [at for at, name in enumerate(sheet.names) if name in names and at not in taken]
         if role in places or not found:
@@ -60,7 +60,7 @@ def require(sheet: Sheet, places: Mapping[str, int], roles: Sequence[str], advic
 
 def spare(sheet: Sheet, taken: Iterable[int], hints: Hints) -> list[int]:
     """The other columns, less those to ignore and a pandas index."""
-    used = {*taken, *map(sheet.place, hints.ignore)}
+    used = {*taken, *sheet.places(*hints.ignore)}
     index = next((at for at, name in enumerate(sheet.names) if not _INDEX.fullmatch(name)), 0)
     return [at for at in range(index, len(sheet.header)) if at not in used]
 
@@ -71,11 +71,8 @@ class Layout:
     places: dict[str, int]  # by role
     own: Sequence[int] = ()  # the columns that are content, which a table keeps only in its `rows`
     verbatim: bool = False  # it is one of our exports, whose text needs no tidying
-    headings: dict[str, str] = field(default_factory=dict)  # in the user's file, if the sheet was made from another
-
-    @property
-    def reshaped(self) -> bool:
-        return bool(self.headings)
+    origin: Sheet | None = None  # the user's, if `sheet` was made from one of another shape
+    headings: dict[str, str] = field(default_factory=dict)  # in that one
 
     def whole(self) -> Table:
         return self._table(self._filled(), keep_rows=False)

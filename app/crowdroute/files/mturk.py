@@ -13,6 +13,7 @@ from crowdroute.files.sheet import Hints, Sheet, name_of
 MARKS = ("hitid",)  # of its header
 
 _IDS = ("input.task", "input.task_id", "input.id", "hitid")  # a HIT's own id does not carry over to another batch
+_COUNTED = {"approved": "true", "rejected": "false"}  # one that is only submitted counts until either is said
 _PACKED = "answer.taskanswers"
 
 
@@ -29,7 +30,7 @@ def read(sheet: Sheet, hints: Hints, labels: Sequence[str]) -> Layout:
     named = [name for name in fields if name_of(name) in wanted]
     label = named[0] if named else likeliest(sheet, {} if "label" in hints.columns else fields, labels)
     headings = {"task": sheet.header[task], "worker": "WorkerId", "label": label}
-    return as_layout(sheet, _answers(sheet, task, label), headings, hints)
+    return as_layout(sheet, _answers(sheet, task, label), headings)
 
 
 def _answers(sheet: Sheet, task: int, label: str) -> Iterator[Answer]:
@@ -37,14 +38,14 @@ def _answers(sheet: Sheet, task: int, label: str) -> Iterator[Answer]:
     status = sheet.place("assignmentstatus") if sheet.has("assignmentstatus") else worker
     inputs = {sheet.header[at].strip()[6:]: at for at, name in enumerate(sheet.names) if name.startswith("input.")}
     for number, row in numbered(sheet):
-        said, rejected = _form(sheet, row).get(label, ""), name_of(row[status]) == "rejected"
-        if rejected:
+        said, counted = _form(sheet, row).get(label, ""), _COUNTED.get(name_of(row[status]), "")
+        if counted == "false":
             sheet.notes["{n} rejected assignment(s) do not count."] += 1
         elif row[worker].strip() and not said:
             cause = "this needs exactly one label. Fill it in, or remove the row."
             raise Invalid(f"{sheet.source}, row {number}, column {label}: {cause}")
         data = {key: row[at] for key, at in inputs.items() if at != task}
-        yield Answer(number, row[task], row[worker] * bool(said), said, "", data, counted=not rejected)
+        yield Answer(number, row[task], row[worker] * bool(said), said, "", data, counted=counted)
 
 
 def _form(sheet: Sheet, row: list[str]) -> dict[str, str]:

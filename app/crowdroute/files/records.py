@@ -53,9 +53,16 @@ def cell_of(value: Any) -> str:
 
 def _records(text: TextIO, source: str, needs: Needs) -> Iterator[dict[str, Any]]:
     for number, value in enumerate(_values(text, source), 1):
+        if number == 1 and _is_by_column(value):
+            raise Malformed(f'{source} has an object for each column. In pandas, save it with orient="records".')
         if not isinstance(value, dict):
             raise Malformed(f'{source}, row {number}: this must be an object, such as {{"task": "t1"}}.')
         yield from _unwrapped(value, needs) if number == 1 else [value]
+
+
+def _is_by_column(first: Any) -> bool:
+    columns = first.values() if isinstance(first, dict) else ()
+    return bool(columns) and all(isinstance(each, dict) and each and all(map(str.isdecimal, each)) for each in columns)
 
 
 def _unwrapped(first: dict[str, Any], needs: Needs) -> list[dict[str, Any]]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from crowdroute.files.cells import speller
 from crowdroute.files.layout import Layout
-from crowdroute.files.sheet import Hints, Sheet, Typed, batched, name_of, some
+from crowdroute.files.sheet import Sheet, Typed, batched, some
 
 SAMPLE = 4  # batches, from which the meaning of a column is judged
 
-_COLUMNS = ("task", "worker", "label", "created_at", "counted", "data", "meta")
+_COLUMNS = ("task", "worker", "label", "created_at", "counted")
 
 
 class Answer(NamedTuple):
@@ -22,25 +24,16 @@ class Answer(NamedTuple):
     label: str
     created_at: str
     content: dict[str, Any]
-    counted: bool = True
+    counted: str = ""  # "true" or "false", if the file says
 
 
-def as_layout(sheet: Sheet, answers: Iterable[Answer], headings: dict[str, str], hints: Hints) -> Layout:
-    ignored, shown, hidden = (
-        {name_of(each).removeprefix("input.") for each in names} for names in (hints.ignore, hints.show, hints.hide)
+def as_layout(sheet: Sheet, answers: Iterable[Answer], headings: dict[str, str]) -> Layout:
+    rows = (
+        (each.number, [*each[1:5], each.counted, Typed.of("{}", each.content) if each.content else ""])
+        for each in answers
     )
-
-    def row(answer: Answer) -> list[str]:
-        data, meta = answer.content, {}
-        if data and (ignored or shown or hidden):
-            kept = {key: value for key, value in data.items() if name_of(key) not in ignored}
-            meta = {key: kept[key] for key in kept if name_of(key) in hidden or (shown and name_of(key) not in shown)}
-            data = {key: value for key, value in kept.items() if key not in meta}
-        content = (Typed.of("{}", each) if each else "" for each in (data, meta))
-        return [*answer[1:5], "true" if answer.counted else "false", *content]
-
-    made = replace(sheet, header=list(_COLUMNS), batches=batched((each.number, row(each)) for each in answers))
-    return Layout(made, {name: at for at, name in enumerate(_COLUMNS[:-2])}, own=(5, 6), headings=headings)
+    made = replace(sheet, header=[*_COLUMNS, "data"], batches=batched(rows))
+    return Layout(made, {name: at for at, name in enumerate(_COLUMNS)}, [len(_COLUMNS)], False, sheet, headings)
 
 
 def looked_ahead(sheet: Sheet) -> tuple[Sheet, list[list[str]]]:
@@ -61,8 +54,8 @@ def cells(rows: list[list[str]], at: int) -> list[str]:
     return [cell for row in rows if (cell := row[at].strip())]
 
 
-def mostly(found: Sequence[str], among: Iterable[str]) -> bool:
-    return bool(found) and 2 * sum(map(set(among).__contains__, found)) >= len(found)
+def mostly(found: Sequence[str], labels: Sequence[str]) -> bool:
+    return bool(found) and 2 * sum(map(set(labels).__contains__, map(cache(speller(labels)), found))) >= len(found)
 
 
 def likeliest(sheet: Sheet, fields: Mapping[str, Sequence[str]], labels: Sequence[str]) -> str:

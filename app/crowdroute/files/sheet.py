@@ -83,14 +83,28 @@ class Sheet:
     def fault(self, cause: str) -> Malformed:
         return Malformed(f"{self.source}, row {self.number}: {cause}" if self.number else f"{self.source}: {cause}")
 
-    def place(self, heading: str) -> int:
-        """Of a column that the user has named, or has given by its number."""
+    def find(self, heading: str) -> int | None:
+        """The place of a column that the user has named, or has given by its number."""
         for headings, wanted in ((self.header, heading), (self.names, name_of(heading))):
             if wanted in headings:
                 return headings.index(wanted)
-        if heading in map(str, range(1, len(self.header) + 1)):
-            return int(heading) - 1
-        raise self.fault(f"no column is named {heading!r}. This row has {some(self.header, 12)}.")
+        return int(heading) - 1 if heading in map(str, range(1, len(self.header) + 1)) else None
+
+    def place(self, heading: str) -> int:
+        if (at := self.find(heading)) is None:
+            raise self.fault(f"no column is named {heading!r}. This row has {some(self.header, 12)}.")
+        return at
+
+    def places(self, *headings: str) -> list[int]:
+        """Of those that it has. The others may be keys within a cell."""
+        return [at for at in map(self.find, headings) if at is not None]
+
+    def mind(self, above: Iterable[Sequence[str]]) -> "Sheet":
+        """Given the rows above the header. A title is narrower than the table, so one that is not may be part of it."""
+        width = sum(map(bool, map(str.strip, self.header)))
+        if any(sum(map(bool, map(str.strip, row))) >= width for row in above):
+            self.notes[f"Row {self.number} is taken as the header, and what is above it is left out."] = 1
+        return self
 
     def remarks(self) -> list[str]:
         """Complete once the rows have been read."""
@@ -99,6 +113,11 @@ class Sheet:
 
 def name_of(heading: str) -> str:
     return "_".join(heading.lstrip("\ufeff").replace("-", " ").casefold().split())
+
+
+def anchors(*headings: str) -> list[str]:
+    """The names by which these columns mark the header. A column's number marks nothing: any row may hold it."""
+    return [name_of(heading) for heading in headings if not heading.isdecimal()]
 
 
 def fitness(cells: Sequence[str], needs: Needs) -> tuple[int, bool]:

@@ -13,7 +13,7 @@ from crowdroute.files.answers import TRUTH_ROLES
 from crowdroute.files.cells import check_labels, cleaned
 from crowdroute.files.content import Content
 from crowdroute.files.layout import Layout, Roles, assign, named, needs_of, require, spare
-from crowdroute.files.sheet import Hints, Needs, Sheet, name_of
+from crowdroute.files.sheet import Hints, Needs, Sheet, anchors, name_of
 from crowdroute.files.table import Column, Table
 
 PARSERS: dict[str, fields.Parser] = {
@@ -38,19 +38,19 @@ class Rows(NamedTuple):
 
 def needs(hints: Hints) -> Needs:
     if hints.make_ids:
-        return [[name_of(heading)] for heading in hints.show]
+        return [anchors(heading) for heading in hints.show]
     return [*needs_of(ROLES, ["task"], hints), [*label_studio.MARKS, *mturk.MARKS]]
 
 
 def layout(sheet: Sheet, hints: Hints, labels: Sequence[str], golden: bool) -> Layout:
     """In a `golden` file, a column named label or truth is the gold."""
+    if sheet.has(*RESULT_COLUMNS) and not golden:
+        places = assign(sheet, named(*RESERVED), hints)
+        return Layout(sheet, places, spare(sheet, places.values(), hints), verbatim=True)
     for tool in () if golden else (label_studio, mturk):
         if tool.recognises(sheet):
             found: Layout = tool.read(sheet, hints, labels)
             return replace(found, places={"task": found.places["task"]})
-    if sheet.has(*RESULT_COLUMNS) and not golden:
-        places = assign(sheet, named(*RESERVED), hints)
-        return Layout(sheet, places, spare(sheet, places.values(), hints), verbatim=True)
     roles = {**ROLES, "gold": TRUTH_ROLES["label"]} if golden else dict(ROLES)
     if golden and "label" in hints.columns:
         hints = hints._replace(columns={"gold" if role == "label" else role: at for role, at in hints.columns.items()})
@@ -61,11 +61,14 @@ def layout(sheet: Sheet, hints: Hints, labels: Sequence[str], golden: bool) -> L
     places = assign(sheet, roles, hints)
     require(sheet, places, ["task"] * (not hints.make_ids), ", or pass --make-ids with --show COLUMN")
     require(sheet, places, ["gold"] * golden)
+    if "queue" in places:
+        heading = sheet.header[places["queue"]].strip()
+        sheet.notes[f"Only the workers of a task's {heading!r} get it. If that is no queue, pass --hide {heading}."] = 1
     return Layout(sheet, places, spare(sheet, places.values(), hints))
 
 
 def read(found: Layout, content: Content, table: Table, labels: Sequence[str]) -> Rows:
-    data, meta = (content.of(name, table) for name in ("data", "meta"))
+    data, meta = content.of(table)
     table = cleaned(table, found.verbatim, labels)
     if "task" not in table:
         ids = Column.of(list(map(_id_for, data)), np.arange(len(table), dtype=np.int32))

@@ -1,5 +1,6 @@
 """Answers with a row for each task, and a column for each worker."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -10,11 +11,13 @@ from crowdroute.files.reshaping import Answer, as_layout, cells, looked_ahead, m
 from crowdroute.files.sheet import Hints, Sheet, some, value_of
 from crowdroute.files.table import THE_WORKERS
 
+_VERDICT = re.compile(r"(^|_)(gold|truth|majority|consensus|final|agreed|aggregated?|adjudicated|mode)($|_)")
+
 
 def read(sheet: Sheet, task: int, hints: Hints, labels: Sequence[str]) -> Layout | None:
     """None if it does not look wide, and the user has not said that it is."""
     sheet, sample = looked_ahead(sheet)
-    content = [sheet.place(heading) for heading in (*hints.show, *hints.hide)]
+    content = [sheet.place(heading) for heading in (*hints.show, *hints.hide, *hints.ignore)]
     workers = spare(sheet, [task, *content], hints)
     if not hints.wide:
         found = {at: cells(sample, at) for at in workers if sheet.names[at]}
@@ -23,13 +26,16 @@ def read(sheet: Sheet, task: int, hints: Hints, labels: Sequence[str]) -> Layout
         odd = [at for at, column in found.items() if column and not mostly(column, shared)]
         if sum(map(bool, found.values())) - len(odd) < 2:
             return None
-        if odd := odd or [at for at in workers if sheet.names[at] in LABEL_LIKE]:
+        if odd := odd or [
+            at for at in workers if LABEL_LIKE.fullmatch(sheet.names[at]) or _VERDICT.search(sheet.names[at])
+        ]:
             raise sheet.fault(
                 f"there seems to be a column for each worker, but not in {some([sheet.header[at] for at in odd])}. "
                 "Leave a column out with --ignore NAME, or take them all as workers with --wide."
             )
+        sheet.notes[f"These columns are taken as workers: {some([sheet.header[at] for at in found], 12)}."] = 1
     headings = {"task": sheet.header[task], "worker": THE_WORKERS, "label": THE_WORKERS}
-    return as_layout(sheet, _answers(sheet, task, workers, content), headings, hints)
+    return as_layout(sheet, _answers(sheet, task, workers, content), headings)
 
 
 def _answers(sheet: Sheet, task: int, workers: list[int], content: list[int]) -> Iterator[Answer]:

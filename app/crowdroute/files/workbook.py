@@ -18,6 +18,7 @@ MOST_UNPACKED = 2**30  # bytes
 MOST_ROWS = 2**20  # as in Excel
 
 _ESCAPED = re.compile(r"_x(00[0-7][0-9A-F]|FFF[EF])_", re.IGNORECASE)  # how the format writes what XML cannot hold
+_PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)(?:\.(0+))?')  # such as 000, 0.00 or "T-"000
 
 warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions, which are of no use here
 
@@ -40,8 +41,10 @@ def read(file: BinaryIO, source: str, needs: Needs, title: str | None, subject: 
     if len(best) > 1 and matches[best[0]]:
         raise Malformed(f"{source}: the sheets {some([page.title for page in best])} all fit. Choose one with --sheet.")
     number, header = headers[best[0]]
-    batches = batched(islice(_rows(best[0], source), number, None))
-    return Sheet(source, number, header, (fit(each, source, len(header), "Give it a heading.") for each in batches))
+    rows = _rows(best[0], source)
+    *above, _ = (cells for _, cells in islice(rows, number))
+    batches = (fit(each, source, len(header), "Give it a heading.") for each in batched(rows))
+    return Sheet(source, number, header, batches).mind(above)
 
 
 def _header(page: Any, source: str, needs: Needs) -> tuple[int, list[str]] | None:
@@ -66,14 +69,21 @@ def _text(cell: Any) -> str:
             return ""
         case bool():
             return str(value).upper()
-        case int() | float() if value % 1 == 0 and abs(value) < 1e21:
-            shape = cell.number_format  # 000 shows 7 as 007
-            return str(int(value)).zfill(0 if shape.strip("0") else len(shape))
-        case float():
-            return f"{value:.15g}"
+        case int() | float():
+            return _as_shown(value, cell.number_format)
         case datetime() if value.time() == time():
             return value.date().isoformat()
     return str(value)
+
+
+def _as_shown(number: float, format: str) -> str:
+    """With the zeros and the prefix that its format adds, as ids have them. It is never rounded."""
+    digits = str(int(number)) if number % 1 == 0 and abs(number) < 1e21 else f"{number:.15g}"
+    if not (shape := _PADDED.fullmatch(format)) or not digits.replace(".", "").isdecimal():
+        return digits
+    whole, _, fraction = digits.partition(".")
+    prefix, fraction = re.sub(r'["\\]', "", shape[1]), fraction.ljust(len(shape[3] or ""), "0")
+    return prefix * (not fraction) + whole.zfill(len(shape[2])) + f".{fraction}" * bool(fraction)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Child processes, where long work in Python cannot hold up requests."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -51,5 +52,6 @@ def _hold(lifeline: Connection) -> None:
         lifeline.poll(None)
         os._exit(0)
 
+    gc.set_threshold(10_000)  # rows come and go in thousands, and need no collecting
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

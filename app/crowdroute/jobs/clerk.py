@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,7 @@ POLL_SECONDS = 0.02
 class Clerk:
     def __init__(self, service: Service, refitter: Refitter) -> None:
         self._service, self._refitter, self._children = service, refitter, children.Children()
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def close(self) -> None:
         self._children.close()
@@ -48,11 +50,15 @@ class Clerk:
                 return storing.dry_run(query, plan, service.clock())
             id = await storing.accept(service, project_id, query, plan, spool)
         if query.wait or (small and query.kind != "answers"):
-            await storing.finish(service, project_id)
+            await self.finish_imports(project_id)
             await sweeps.finish(service, project_id)
             if query.kind == "answers":
                 await self._refitter.catch_up(project_id)
         return await service.read(project_id, lambda project: storing.read(project, id))
+
+    async def finish_imports(self, project_id: str) -> None:
+        async with self._locks[project_id]:  # two at once would only take turns
+            await storing.finish(self._service, project_id)
 
     async def export(
         self, project_id: str, rows: Rows, format: writing.Format, escape: bool

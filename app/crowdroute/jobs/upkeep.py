@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from crowdroute.errors import NotFound, Unavailable
+from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.services import erasing, idempotency, refits, sweeps
 from crowdroute.services.imports import storing
@@ -18,12 +19,12 @@ POLL_SECONDS = 0.5
 PRUNE_SECONDS = 600
 
 
-async def run(service: Service, refitter: Refitter) -> None:
+async def run(service: Service, refitter: Refitter, clerk: Clerk) -> None:
     """Runs until it is cancelled."""
     busy: set[str] = set()
 
     async def tend(project_id: str) -> None:
-        await _guarded(partial(_catch_up, service, refitter, project_id))
+        await _guarded(partial(_catch_up, service, refitter, clerk, project_id))
         busy.remove(project_id)
 
     async def poll() -> None:
@@ -37,9 +38,9 @@ async def run(service: Service, refitter: Refitter) -> None:
         group.create_task(_every(PRUNE_SECONDS, partial(_prune, service)))
 
 
-async def _catch_up(service: Service, refitter: Refitter, project_id: str) -> None:
+async def _catch_up(service: Service, refitter: Refitter, clerk: Clerk, project_id: str) -> None:
     with suppress(NotFound):  # it has been deleted meanwhile
-        await storing.finish(service, project_id)
+        await clerk.finish_imports(project_id)
         await sweeps.finish(service, project_id)
         await refitter.refit_if_due(project_id)
 

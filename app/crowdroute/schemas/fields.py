@@ -1,6 +1,9 @@
 """The limits on input, and the field types that enforce them."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import Annotated, Any, Generic, TypeVar
 
 import pydantic_core
@@ -129,16 +132,23 @@ def _storable(document: Any) -> Any:
     return document
 
 
-def stored_json(document: Any) -> str | None:
-    """Checks a document as `Document` does, and encodes it, in a fifth of the time."""
-    if document is None:
-        return None
+def stored_json(documents: Sequence[Any]) -> Iterator[str | None]:
+    """Checks documents as `Document` does, and encodes them, in a tenth of the time. It fails at the faulty one."""
+    with suppress(ValueError, pydantic_core.PydanticSerializationError):
+        texts = list(map(bytes.decode, map(pydantic_core.to_json, documents)))
+        joined = "".join(texts)
+        usual = "Infinity" not in joined and max(map(len, texts), default=0) <= MAX_DOCUMENT_LENGTH
+        if usual and joined.count("[") + joined.count("{") - sum(map(str.startswith, texts, repeat("{"))) < MAX_NESTING:
+            return (None if text == "null" else text for text in texts)
+    return map(_checked_json, documents)
+
+
+def _checked_json(document: Any) -> str | None:
     try:
-        text = pydantic_core.to_json(document).decode()
-    except (ValueError, pydantic_core.PydanticSerializationError):
+        text = to_json(_storable(document))
+        (text or "").encode()
+    except (RecursionError, UnicodeError):
         raise ValueError("is nested too deeply, or holds half of a character") from None
-    if len(text) > MAX_DOCUMENT_LENGTH or "Infinity" in text or text.count("[") + text.count("{") > MAX_NESTING:
-        _storable(document)
     return text
 
 

@@ -99,4 +99,6 @@ async def scrub(service: Service) -> None:
 def _refuse_if_owed(project: Project, numbers: Collection[int]) -> None:
     if owed := {number: amount for number, amount in payouts.owed(project).items() if number in numbers}:
         ids, total = some([project.setup.workers[number].id for number in owed]), from_micros(sum(owed.values()))
-        raise Conflict(f"No payout has covered {total:,} earned by {ids}. Make one first, or use `force`.")
+        raise Conflict(
+            f"No payout has covered {total:,} earned by {ids}. Make one without rounding, or pass --force (`force`)."
+        )

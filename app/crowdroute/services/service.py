@@ -78,6 +78,9 @@ class Service(Reader):
         """Write outside any project, or create the one named `key`."""
         return await asyncio.wrap_future(self._writer.submit(key, work))
 
+    def is_awaited(self, key: str) -> bool:
+        return self._writer.is_awaited(key)
+
     async def query(self, work: Callable[[Transaction], T]) -> T:
         """Read outside any project."""
 

@@ -1,7 +1,8 @@
 """Uploading, changing, ruling on and reading tasks."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from crowdroute.db.sql import among, constant, packed, unindexed
 from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
-from crowdroute.files.documents import merged
+from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
 from crowdroute.services import beliefs, judging, leases, queues, rulings
@@ -26,44 +27,70 @@ _DOCUMENTS = ("data", "meta", "features")
 _CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
 
 
-class Draft(NamedTuple):
-    """A task to add or change, with its content already encoded."""
-
-    at: int  # in its batch
-    id: str
-    documents: dict[str, str | None]  # those that were given
-    fields: TaskChange
+Draft = tuple[str, str | None, str | None, str | None, TaskChange | None]  # an id, the documents as JSON, the rest
 
 
 def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
-    counts = store(project, [Draft(at, item.id, _documents(item), item) for at, item in first_of_each(items, "id")])
+    firsts = dict(first_of_each(items, "id"))
+    counts = store(project, [_draft(item.id, item) for item in firsts.values()], list(firsts))
     counts.unchanged = len(items) - counts.created - counts.updated
     return counts
 
 
-def store(project: Project, drafts: Sequence[Draft], merge: bool = False) -> Counts:
-    """Their ids must differ. With `merge`, a known task's documents change only in the keys given."""
-    known = project.tasks(draft.id for draft in drafts)
-    queues.register(project, (draft.fields.queue for draft in drafts if draft.fields.queue))
-    _add(project, [draft for draft in drafts if draft.id not in known])
+def store(project: Project, drafts: Sequence[Draft], places: Sequence[int], merge: bool = False) -> Counts:
+    """Their ids must differ, and a refusal cites their `places`. To `merge` is to change only the keys given."""
+    known = project.tasks([draft[0] for draft in drafts])
+    queues.register(project, (fields.queue for draft in drafts if (fields := draft[4]) and fields.queue))
+    new = [draft[0] not in known for draft in drafts]
+    add(project, list(compress(drafts, new)), list(compress(places, new)))
     stored = _contents(project, list(known.values()))
     changed, changed_contents = [], []
-    for at, id, documents, fields in drafts if known else ():
-        if task := known.get(id):
-            edits = _content_edits(task, documents, stored[task.number], merge)
+    for at, draft in zip(places, drafts, strict=True) if known else ():
+        if task := known.get(draft[0]):
+            edits = _content_edits(task, draft, stored[task.number], merge)
             changed_contents += edits
-            if _apply(project, task, fields, at) or edits:
+            if (draft[4] and _apply(project, task, draft[4], at)) or edits:
                 changed.append(task)
     _save(project, changed, changed_contents)
-    return Counts(created=len(drafts) - len(known), updated=len(changed), unchanged=len(known) - len(changed))
+    return Counts(created=sum(new), updated=len(changed), unchanged=len(known) - len(changed))
+
+
+def add(project: Project, drafts: Sequence[Draft], places: Sequence[int], offered: bool = True) -> None:
+    """New ones. Most differ in a few columns only, and are loaded without the cost of a record each."""
+    if not drafts:
+        return
+    base, first = project.ledger.base, project.ledger.tasks + 1
+    project.ledger.open += len(drafts)
+    numbers = range(base + first, base + first + len(drafts))
+    ids, *documents, settings = zip(*drafts, strict=True)
+    bare, plain, others = [], [], []
+    for number, id, fields, at in zip(numbers, ids, settings, places, strict=True):
+        if fields is None:
+            bare.append((number, id, place(0, number - base)))
+        elif fields.gold is None and fields.prior is None and not fields.cancelled:
+            plain.append((number, id, place(fields.priority, number - base), fields.priority, fields.queue or NO_QUEUE))
+        else:
+            others.append(_new(project, Task(number, project.pk, id), fields, at).values())
+    fresh = Task(0, project.pk, "", offer="fresh" if offered else None).values()
+    project.tx.load(tasks, ("number", "id", "place"), bare, **fresh)
+    project.tx.load(tasks, ("number", "id", "place", "priority", "queue"), plain, **fresh)
+    project.tx.insert_many(tasks, others)
+    used = {name: texts for name, texts in zip(_DOCUMENTS, documents, strict=True) if any(texts)}
+    project.tx.load(contents, ("task", *used), list(zip(numbers, *used.values(), strict=True)), created_at=project.now)
 
 
 def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
     queues.register(project, [task.queue])
-    _save(project, [task], _content_edits(task, _documents(fields), _contents(project, [task])[task.number]))
+    _save(project, [task], _content_edits(task, _draft(id, fields), _contents(project, [task])[task.number]))
     return views(project, [task])[0]
+
+
+def shown(project: Project, found: Sequence[Task]) -> dict[str, Any]:
+    """Each one's `data`, by its id."""
+    stored = _contents(project, found)
+    return {task.id: from_json(stored[task.number].data) for task in found}
 
 
 def read(project: Project, id: str) -> TaskView:
@@ -121,42 +148,28 @@ def _contents(project: Project, found: Sequence[Task]) -> dict[int, Row]:
     return {row.task: row for row in rows}
 
 
-def _add(project: Project, drafts: Sequence[Draft]) -> None:
-    """Most differ in a few columns only, and are loaded without the cost of a record each."""
-    base, first = project.ledger.base, project.ledger.tasks + 1
-    project.ledger.open += len(drafts)
-    plain, others, documents = [], [], []
-    for position, (at, id, given, fields) in enumerate(drafts, first):
-        number = base + position
-        documents.append((number, *map(given.get, _DOCUMENTS)))
-        if fields.gold is None and fields.prior is None and not fields.cancelled:
-            plain.append((number, id, fields.priority, fields.queue or NO_QUEUE, place(fields.priority, position)))
-            continue
-        task = Task(number, project.pk, id)
-        _apply(project, task, fields, at)
-        if task.truth is not None and task.status == "open":
-            move(project, task, "done")
-        if task.status == "open":
-            put_on_offer(project, task)
-        others.append(task.values())
-    fresh = Task(0, project.pk, "", offer="fresh").values()
-    project.tx.load(tasks, ("number", "id", "priority", "queue", "place"), plain, **fresh)
-    project.tx.insert_many(tasks, others)
-    project.tx.load(contents, ("task", *_DOCUMENTS), documents, created_at=project.now)
+def _new(project: Project, task: Task, fields: TaskChange, at: int) -> Task:
+    _apply(project, task, fields, at)
+    if task.truth is not None and task.status == "open":
+        move(project, task, "done")
+    if task.status == "open":
+        put_on_offer(project, task)
+    return task
 
 
-def _documents(fields: TaskChange) -> dict[str, str | None]:
-    return {name: to_json(getattr(fields, name)) for name in fields.model_fields_set.intersection(_DOCUMENTS)}
+def _draft(id: str, fields: TaskChange) -> Draft:
+    return id, to_json(fields.data), to_json(fields.meta), to_json(fields.features), fields
 
 
-def _content_edits(task: Task, given: dict[str, str | None], stored: Row, merge: bool = False) -> list[dict[str, Any]]:
-    edits = {}
-    for name, text in given.items():
-        if text != (old := getattr(stored, name)) and merge:
-            document = merged(before := from_json(old), from_json(text))
-            text = old if document == before else to_json(document)
-        if text != old:
-            edits[name] = text
+def _content_edits(task: Task, draft: Draft, stored: Row, merge: bool = False) -> list[dict[str, Any]]:
+    cleared = draft[4].model_fields_set if draft[4] else ()
+    given = {name: text for name, text in zip(_DOCUMENTS, draft[1:4], strict=True) if text or name in cleared}
+    edits = {name: text for name, text in given.items() if text != getattr(stored, name)}
+    if merge and edits:
+        old, new = ({name: from_json(texts.get(name)) for name in _DOCUMENTS} for texts in (stored._asdict(), given))
+        made = old | {name: merged(old[name], new[name]) for name in edits}
+        made["data"] = without_hidden(made["data"], old["meta"], new["data"], new["meta"])
+        edits = {name: to_json(made[name]) for name in _DOCUMENTS if made[name] != old[name]}
     task.erased = task.erased and not edits.get("data")
     return [{"task": stored.task, **edits}] if edits else []
 

@@ -17,6 +17,7 @@ from crowdroute.cli.commands.options import (
     SheetName,
     Wide,
 )
+from crowdroute.errors import Invalid
 
 PANEL = "Files"
 
@@ -85,6 +86,8 @@ def payout(
     """Write a sheet of what each worker is owed, and mark that as paid. It moves no money."""
     from crowdroute.cli import paying
 
+    if sum(map(bool, (listing, dry_run, again))) > 1:
+        raise Invalid("Give only one of --list, --dry-run and --again.")
     if listing:
         paying.history(options.project(project), as_json)
     elif dry_run:

@@ -22,6 +22,7 @@ from crowdroute.services.imports.spool import Plan
 from crowdroute.services.project import Project
 from crowdroute.services.service import Reader
 
+_EXPORTS = (tasks.RESULT_COLUMNS, answers.EXPORT_COLUMNS, workers.EXPORT_COLUMNS)  # which may well be empty
 _RULING_ROLES: Roles = {"task": answers.TRUTH_ROLES["task"], "label": ("ruling", "label"), "audit": ("audit",)}
 
 
@@ -39,7 +40,7 @@ def check(reader: Reader, project_id: str, query: ImportQuery, upload: Path, spo
         sheet_of(file, query.name, kind.needs(hints), hints, query.kind) as sheet,
     ):
         kind.check(Desk(sheet, hints, labels, read, scratch, spooled, plan))
-    if not plan.rows:
+    if not (plan.rows or any(sheet.has(*columns) for columns in _EXPORTS)):
         raise Invalid(" ".join([f"{query.name} has no {query.kind} below its header.", *sheet.remarks()]))
     plan.notes = sheet.remarks()
     return plan
@@ -60,23 +61,23 @@ def _tasks(desk: Desk, golden: bool) -> None:
             desk.sheet.notes["{n} row(s) without a label are left out."] += int((~labelled).sum())
             table = table.keep(labelled)
         table, data, meta, settings = tasks.read(found, content, table, desk.labels)
-        rulings = [each.pop("ruling", None) for each in settings]
-        if any(settings):
-            check_fields(table, TASK_FIELDS, settings)
-        if content.summary and not (golden or found.verbatim):
-            bare = sum(not any(each.values()) for each in data if isinstance(each, dict))
+        if any(data) and not (golden or found.verbatim):
+            bare = sum(isinstance(each, dict) and not any(each.values()) for each in data)
             desk.sheet.notes["{n} row(s) have nothing in the columns that workers see."] += bare
-        features = [each.pop("features", None) for each in settings]
-        rows: list[Any] = [[id, {}, each] for id, each in zip(table["task"].cells(), settings, strict=True)]
-        for name, documents in (("data", data), ("meta", meta), ("features", features)):
-            for row, text in zip(rows, encoded(table, name, documents), strict=True) if any(documents) else ():
-                if text is not None:
-                    row[1][name] = text
-        firsts = desk.rehearse("gold" if golden else "tasks", table, "task", rows)
+        rulings = features = [None] * len(table)
+        if any(settings):
+            rulings = [each.pop("ruling", None) for each in settings]
+            check_fields(table, TASK_FIELDS, settings)
+            features = [each.pop("features", None) for each in settings]
+        ids, documents = table["task"].cells(), {"data": data, "meta": meta, "features": features}
+        texts = [encoded(table, name, each) for name, each in documents.items()]
+        rows = list(zip(ids, *texts, [each or None for each in settings], strict=True))
+        marks = zip(*texts, map(repr, settings), strict=True)
+        firsts = desk.rehearse("gold" if golden else "tasks", table, "task", rows, marks)
         if any(rulings):
-            desk.stage("rulings", [{"task": rows[at][0], "label": rulings[at]} for at in firsts if rulings[at]])
-    if (desk.plan.created or (desk.plan.updated and not golden)) and content.summary:
-        desk.sheet.notes[content.summary] += 1
+            desk.stage("rulings", [{"task": ids[at], "label": rulings[at]} for at in firsts if rulings[at]])
+    if (seen := content.conclude()) and (desk.plan.created or (desk.plan.updated and not golden)):
+        desk.sheet.notes[seen] += 1
 
 
 def _workers(desk: Desk) -> None:
@@ -85,7 +86,7 @@ def _workers(desk: Desk) -> None:
         table, rows = workers.read(found, part, desk.labels)
         check_fields(table, WORKER_FIELDS, rows)
         uploads = [row | {"id": str(id)} for id, row in zip(table["worker"].cells(), rows, strict=True)]
-        desk.rehearse("workers", table, "worker", uploads)
+        desk.rehearse("workers", table, "worker", uploads, map(repr, rows))
 
 
 def _rulings(desk: Desk) -> None:
@@ -98,7 +99,7 @@ def _rulings(desk: Desk) -> None:
         table = table.keep(ruled)
         table.require(["task"])
         rows = fields.read(table, {"task": fields.text, "label": fields.label, "audit": fields.flag}, desk.labels)
-        desk.rehearse("rulings", table, "task", rows)
+        desk.rehearse("rulings", table, "task", rows, map(repr, rows))
 
 
 class _Kind(NamedTuple):

@@ -1,8 +1,9 @@
 """What checking any kind of file needs: the project as it stands, a memory of earlier rows, and the spool."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, BinaryIO
 
 from pydantic import TypeAdapter, ValidationError
@@ -37,12 +38,15 @@ class Desk:
     def stage(self, step: Step, rows: Rows) -> None:
         spool.write(self.file, self.plan, step, rows)
 
-    def rehearse(self, step: Step, table: Table, key: str, rows: Rows) -> list[int]:
-        """Count and stage a row for each of the table's. Returns those that were not there earlier in the file."""
+    def rehearse(self, step: Step, table: Table, key: str, rows: Rows, marks: Iterable[Hashable]) -> list[int]:
+        """Count and stage a row for each of the table's. Returns those that were not there earlier in the file.
+
+        Rows that say the same have equal `marks`.
+        """
         self.plan.rows += len(rows)
         if rows:  # only the file's last row counts
             self.sheet.notes[_TOTAL] = int(table[key].text(-1).casefold().strip(": ") in _TOTALS)
-        firsts = self._firsts(table, key, rows)
+        firsts = self._firsts(table, key, marks)
         kept = [rows[at] for at in firsts]
         with blaming(table, key, firsts):
             counts = self.read(lambda project: STEPS[step](project.rehearsal(), kept))
@@ -52,12 +56,12 @@ class Desk:
             self.stage(step, kept)
         return firsts
 
-    def _firsts(self, table: Table, key: str, rows: Rows) -> list[int]:
+    def _firsts(self, table: Table, key: str, marks: Iterable[Hashable]) -> list[int]:
         """An id may come again only word for word."""
         check_ids(table, key)
         seen, firsts = self.scratch.holding(table[key].texts), []
-        for at, (id, number, row) in enumerate(zip(table[key].cells(), table.numbers.tolist(), rows, strict=True)):
-            entry = (number, hash(repr(row)), 0)
+        entries = zip(table.numbers.tolist(), map(hash, marks), repeat(0))
+        for at, (id, entry) in enumerate(zip(table[key].cells(), entries, strict=True)):
             if (earlier := seen.setdefault(id, entry)) is entry:
                 firsts.append(at)
             elif earlier[1] != entry[1]:
@@ -96,8 +100,10 @@ def check_fields(table: Table, model: TypeAdapter[Any], rows: Rows) -> None:
 
 def encoded(table: Table, name: str, documents: Sequence[Any]) -> list[str | None]:
     texts: list[str | None] = []
+    if documents.count(None) == len(documents):
+        return list(documents)
     try:
-        texts.extend(map(stored_json, documents))
+        texts.extend(stored_json(documents))
     except ValueError as error:
         raise Invalid(f"{table.source}, row {table.numbers[len(texts)]}: its {name} {error}.") from None
     return texts

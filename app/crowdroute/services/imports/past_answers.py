@@ -6,19 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from crowdroute.db.records import Task
 from crowdroute.db.scratch import Entry
 from crowdroute.files import answers
 from crowdroute.files.cells import flags
 from crowdroute.files.content import Content, document_of
+from crowdroute.files.documents import difference
 from crowdroute.files.layout import Layout
+from crowdroute.files.sheet import some
 from crowdroute.files.table import Table, is_empty
 from crowdroute.schemas.fields import MAX_BATCH
+from crowdroute.services import tasks
 from crowdroute.services.imports import history
 from crowdroute.services.imports.desk import WORKER_FIELDS, Desk, blaming, check_fields, check_ids, encoded
 from crowdroute.services.imports.history import Past
 from crowdroute.services.project import Project
 
 Sets = dict[str, list[str]]  # the labels in each text of `principal_set`
+
+BATCH = 250  # answers in no order touch a page each, and workers wait for the transaction
+
+_ONE_ID = "Say which column is the id with --column task=NAME, or --ignore the column that differs."
 
 
 def check(desk: Desk) -> None:
@@ -28,12 +36,15 @@ def check(desk: Desk) -> None:
     newcomers = list(checker.newcomers.values())
     for start in range(0, len(newcomers), MAX_BATCH):
         desk.stage("missing_workers", newcomers[start : start + MAX_BATCH])
-    desk.sheet.notes["{n} worker(s) are new, and cost 1 an answer until you set their price."] = len(newcomers)
+    names = some(list(checker.newcomers))
+    desk.sheet.notes[f"{{n}} worker(s) are new, and cost 1 an answer until you set a price: {names}."] = len(newcomers)
+    if (seen := checker.content.conclude()) and desk.sheet.notes["{n} task(s) are new."]:
+        desk.sheet.notes[seen] += 1
 
 
 class _Checker:
     def __init__(self, desk: Desk, found: Layout) -> None:
-        self._desk, self.found, self._content = desk, found, Content(found, desk.hints)
+        self._desk, self.found, self.content = desk, found, Content(found, desk.hints)
         self.newcomers: dict[str, dict[str, Any]] = {}  # their uploads
 
     def take(self, part: Table, project: Project) -> None:
@@ -47,13 +58,16 @@ class _Checker:
 
         self._meet_workers(project, table, sets)
         rows = self._placed(project, table, _said(project, self.found, table, sets))
-        tasks = project.tasks(table["task"].texts)
+        known = project.tasks(table["task"].texts)
+        self._meet_tasks(project, table, known)
         with blaming(table, "task", list(rows)):
-            new = history.unknown(project, list(rows.values()), tasks)
-        self._meet_tasks(table, [id for id in table["task"].texts if id not in tasks])
-        desk.stage("answers", new)
+            changes = history.compare(project, list(rows.values()), known)
+        news = [row for row, _ in changes]
+        for start in range(0, len(news), BATCH):
+            desk.stage("answers", news[start : start + BATCH])
         desk.plan.rows += len(table)
-        desk.plan.created += len(new)
+        desk.plan.updated += (updated := sum(stored is not None for _, stored in changes))
+        desk.plan.created += len(changes) - updated
 
     def _meet_workers(self, project: Project, table: Table, sets: Sets) -> None:
         """A newcomer is a yes/no worker if their last answer says so."""
@@ -66,19 +80,27 @@ class _Checker:
                 upload = self.newcomers.setdefault(id, {"id": id, "group": None})
                 upload["principal_set"], upload["group"] = sets.get(text), upload["group"] or group or None
 
-    def _meet_tasks(self, table: Table, missing: list[str]) -> None:
-        keys = {f"task {id}": id for id in missing}
-        seen = self._desk.scratch.holding(keys)
-        if not (new := {id for key, id in keys.items() if key not in seen}):
-            return
-        seen |= dict.fromkeys(keys, (0, 0, 0))
-        table = table.keep(table["task"].where(new.__contains__) & table["task"].firsts())
-        data, meta = (encoded(table, name, self._content.of(name, table)) for name in ("data", "meta"))
-        documents = ({"data": shown, "meta": hidden} for shown, hidden in zip(data, meta, strict=True))
-        self._desk.stage("missing_tasks", [[*each, {}] for each in zip(table["task"].cells(), documents, strict=True)])
-        notes = self._desk.sheet.notes
-        notes["{n} task(s) are new."] += len(data) - data.count(None)
-        notes["{n} task(s) are new, and have nothing to show until you import them."] += data.count(None)
+    def _meet_tasks(self, project: Project, table: Table, known: dict[str, Task]) -> None:
+        """Where the file has their content, that must agree: else two different items have one id."""
+        if not self.found.own:
+            table = table.keep(table["task"].where(lambda id: id not in known) & table["task"].firsts())
+        ids, (data, meta) = table["task"].cells(), self.content.of(table)
+        stored = tasks.shown(project, list(known.values())) if any(data) else {}
+        seen, rows = self._desk.scratch.holding([f"task {id}" for id in ids]), []
+        texts = zip(ids, encoded(table, "data", data), encoded(table, "meta", meta), strict=True)
+        for at, (id, shown, hidden) in enumerate(texts):
+            entry = (int(table.numbers[at]), hash(shown), 0)
+            if (first := seen.setdefault(f"task {id}", entry))[1] != entry[1]:
+                raise table.fault(at, "task", f"task {id!r} has other content in row {first[0]}. {_ONE_ID}")
+            if first is entry and id not in known:
+                rows.append((id, shown, hidden, None, None))
+            elif first is entry and (differing := difference(stored.get(id), data[at])):
+                cause = f"task {id!r} shows {differing[0]!r} in the project, but {differing[1]!r} here."
+                raise table.fault(at, "task", f"{cause} {_ONE_ID}")
+        self._desk.stage("missing_tasks", rows)
+        bare, notes = sum(row[1] is None for row in rows), self._desk.sheet.notes
+        notes["{n} task(s) are new."] += len(rows) - bare
+        notes["{n} task(s) are new, and have nothing to show. Import them, or name their content with --show."] += bare
 
     def _placed(self, project: Project, table: Table, said: list[tuple[Any, ...]]) -> dict[int, Past]:
         """The rows by their place in the table, each set against those before it in the file."""
@@ -124,15 +146,18 @@ def _said(project: Project, found: Layout, table: Table, sets: Sets) -> list[tup
         map(stored_sets.get, table["principal_set"].cells()),
         np.where(asked, flags(table, "yes", asked), positions[table["label"].codes]).tolist(),
         _times(table),
-        _flags(table, "counted", True),
-        _flags(table, "late", False),
+        _flags(table, "counted"),
+        _flags(table, "late"),
         _metas(found, table),
     )
     return list(zip(*columns, strict=True))
 
 
-def _flags(table: Table, name: str, default: bool) -> list[bool]:
-    return flags(table, name, np.ones(len(table), bool)).tolist() if name in table else [default] * len(table)
+def _flags(table: Table, name: str) -> list[bool | None]:
+    if name not in table:
+        return [None] * len(table)
+    given = ~table[name].where(is_empty)
+    return np.where(given, flags(table, name, given), np.array(None)).tolist()  # type: ignore[no-any-return]
 
 
 def _metas(found: Layout, table: Table) -> list[str | None]:

@@ -1,7 +1,6 @@
 """What checking a file leaves for storing it: a plan, and its rows in a temporary file."""
 
 import pickle
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,18 +36,18 @@ def write(file: BinaryIO, plan: Plan, step: Step, rows: Rows) -> None:
         write(file, plan, step, rows[len(rows) // 2 :])
     elif rows:
         plan.batches += 1
-        pickle.dump(Staged(plan.batches - 2**40 * (step == "missing_workers"), step, zlib.compress(text, 1)), file)
+        pickle.dump(Staged(plan.batches - 2**40 * (step == "missing_workers"), step, text), file)
 
 
 def read(path: Path) -> Iterator[list[Staged]]:
     """As many at a time as suit one transaction."""
     with path.open("rb") as file:
         while file.peek():
-            group, full = [], file.tell() + MOST_BYTES // 4
+            group, full = [], file.tell() + 2 * MOST_BYTES
             while file.peek() and file.tell() < full:
                 group.append(pickle.load(file))
             yield group
 
 
 def unpack(rows: bytes) -> Rows:
-    return pydantic_core.from_json(zlib.decompress(rows), cache_strings="keys")  # type: ignore[no-any-return]
+    return pydantic_core.from_json(rows, cache_strings="keys")  # type: ignore[no-any-return]

@@ -10,30 +10,26 @@ from crowdroute.schemas.workers import WorkerUpload
 from crowdroute.services import rulings, tasks, workers
 from crowdroute.services.imports import history
 from crowdroute.services.project import Project
-from crowdroute.services.tasks import Draft
 
 Step = Literal["tasks", "gold", "workers", "rulings", "answers", "missing_tasks", "missing_workers"]
 Rows = list[Any]
 
-_NO_FIELDS = TaskChange()
-
 
 def _tasks(project: Project, rows: Rows) -> Counts:
-    """A row is the id, the documents as JSON text by name, and the other fields of an upload."""
-    drafts = [
-        Draft(at, id, documents, TaskChange.model_validate(fields) if fields else _NO_FIELDS)
-        for at, (id, documents, fields) in enumerate(rows)
-    ]
-    return tasks.store(project, drafts, merge=True)
+    """A row is the id; `data`, `meta` and `features` as JSON text; and the other fields of an upload, if any."""
+    drafts: Rows = [(*row[:4], TaskChange.model_validate(row[4])) if row[4] else row for row in rows]
+    return tasks.store(project, drafts, range(len(rows)), merge=True)
 
 
 def _gold(project: Project, rows: Rows) -> Counts:
     """The same, but a known task takes only its label: a file of gold may hold notes that workers must not see."""
     known = project.tasks(id for id, *_ in rows)
-    for at, (id, documents, _) in enumerate(rows):
-        if id not in known and "data" not in documents:
+    for at, (id, data, *_) in enumerate(rows):
+        if id not in known and data is None:
             raise NotFound(f"This project has no task {id!r}. Import it first, or add its content to this file.", at)
-    return _tasks(project, [[row[0], {}, {"gold": row[2]["gold"]}] if row[0] in known else row for row in rows])
+    return _tasks(
+        project, [(row[0], None, None, None, {"gold": row[4]["gold"]}) if row[0] in known else row for row in rows]
+    )
 
 
 def _workers(project: Project, rows: Rows) -> Counts:
@@ -46,8 +42,11 @@ def _rulings(project: Project, rows: Rows) -> Counts:
 
 
 def _missing_tasks(project: Project, rows: Rows) -> Counts:
+    """They stay off offer until their answers, which follow, have been weighed."""
     known = project.tasks(id for id, *_ in rows)
-    return _tasks(project, [row for row in rows if row[0] not in known])
+    missing = [row for row in rows if row[0] not in known]
+    tasks.add(project, missing, range(len(missing)), offered=False)
+    return Counts(created=len(missing))
 
 
 def _missing_workers(project: Project, rows: Rows) -> Counts:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from crowdroute.services.imports.steps import STEPS, Rows, Step
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 
+STRETCH_SECONDS = 0.15  # the longest that another replica waits
 ABANDONED_SECONDS = 3600  # far longer than staging takes
 
 _ONE = sa.select(imports).where(matches(imports, "project", "number"))
@@ -50,10 +52,19 @@ async def accept(service: Service, project_id: str, query: ImportQuery, plan: sp
 
 async def finish(service: Service, project_id: str) -> None:
     """Apply every import that has been accepted."""
+
+    def stretch(project: Project) -> bool:
+        """A commit rewrites every page touched, so batches share one for as long as no worker is about."""
+        end = time.monotonic() + STRETCH_SECONDS
+        while (more := _step(project)) and not (project.ledger.leases or service.is_awaited(project_id)):
+            if time.monotonic() > end:
+                break
+        return more
+
     more = True
     while more:
         try:
-            more = await service.write(project_id, _step)
+            more = await service.write(project_id, stretch)
         except Unavailable:
             raise
         except CrowdrouteError:
