@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import random
 from contextlib import closing
 
 import openpyxl
@@ -9,7 +10,7 @@ import pytest
 from crowdroute.db import scratch
 from crowdroute.errors import Malformed, TooLarge
 from crowdroute.files import delimited, reading, records
-from crowdroute.files.sheet import LONGEST_ROW, Hints
+from crowdroute.files.sheet import LONGEST_ROW, Hints, value_of
 from tests.support.files import workbook
 
 
@@ -51,6 +52,22 @@ def test_nothing_is_lost_where_one_block_of_a_file_meets_the_next(monkeypatch, b
     assert rows(f"id,text\r\n{quoted}".encode(encoding)) == table
     listed = json.dumps([{"id": id, "text": text} for id, text in table], ensure_ascii=False, indent=0)
     assert rows(listed.encode(encoding)) == table
+
+
+@pytest.mark.parametrize("block", [30, 100, 1000])
+@pytest.mark.parametrize("frame", ["[|,|]", "[\n|,\n|\n]", "|\n|\n", "|\r\n|", "| |"])
+def test_json_that_looks_like_the_end_of_an_object_does_not_end_one(monkeypatch, block, frame):
+    monkeypatch.setattr(records, "BLOCK", block)
+    rng, (start, between, end) = random.Random(block), frame.split("|")
+    values = [rng.choice(["a", "},{", "}\n{", "😀", [{"a": 1}, {"b": {}}], {"c": {}, "d": 2}]) for _ in range(200)]
+    objects = [json.dumps({"id": f"t{n}", "x": each}, indent=rng.choice([None, 0])) for n, each in enumerate(values)]
+    assert [value_of(x) for _, x in rows(f"{start}{between.join(objects)}{end}".encode())] == values
+
+
+def test_a_fault_among_many_lines_of_json_is_placed():
+    lines = ['{"id": "a"}'] * 50
+    with pytest.raises(Malformed, match="line 52: not valid JSON"):
+        rows("\n".join([*lines, '{"id": "b", "x": [{}', "{}]}", *lines]).encode())
 
 
 @pytest.mark.parametrize("start", [b"id,text\na,", b'{"id": "a", "text": "'])

@@ -6,17 +6,19 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from crowdroute.db.sql import constant
+from crowdroute.db.sql import literal
 from crowdroute.errors import Invalid
 
 Rows = Sequence[tuple[Any, ...]]
 
 LOCK_WAIT_SECONDS = 30
+ROWS_A_STATEMENT = 64  # SQLite loads them in 60% of the time that they take singly; more gains nothing
 _POOL = {"pool_size": 12, "isolation_level": "AUTOCOMMIT", "pool_reset_on_return": None}  # we send BEGIN and COMMIT
 
 
@@ -90,8 +92,12 @@ class SQLite(Backend):
         return "BEGIN IMMEDIATE"
 
     def load(self, cursor: Any, table: str, columns: Sequence[str], rows: Rows, same: Mapping[str, Any]) -> None:
-        values = [*"?" * len(columns), *(str(constant(value)) for value in same.values())]  # binding takes most time
-        cursor.executemany(f"INSERT INTO {table} ({', '.join([*columns, *same])}) VALUES ({', '.join(values)})", rows)
+        insert = f"INSERT INTO {table} ({', '.join([*columns, *same])}) VALUES "
+        row = f"({', '.join([*'?' * len(columns), *map(literal, same.values())])})"  # binding takes most time
+        starts = range(0, len(rows) - ROWS_A_STATEMENT + 1, ROWS_A_STATEMENT)
+        if runs := [[*chain.from_iterable(rows[at : at + ROWS_A_STATEMENT])] for at in starts]:
+            cursor.executemany(insert + ", ".join([row] * ROWS_A_STATEMENT), runs)
+        cursor.executemany(insert + row, rows[len(runs) * ROWS_A_STATEMENT :])
 
     def count_past(self, cursor: Any, table: str, column: str) -> None:
         """SQLite does so by itself."""

@@ -27,7 +27,11 @@ def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
 
 def constant(value: str | float) -> sa.ColumnElement[Any]:
     """A value of ours written into the statement: a planner uses a partial index only for what it can see."""
-    return sa.literal_column(repr(value) if isinstance(value, str) else json.dumps(value))
+    return sa.literal_column(literal(value))
+
+
+def literal(value: str | float) -> str:
+    return repr(value) if isinstance(value, str) else json.dumps(value)
 
 
 def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[bool]:

@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import repeat
+from contextlib import suppress
+from itertools import chain, count, islice, repeat
 from typing import Any, TextIO
 
 from crowdroute.errors import Malformed, TooLarge
-from crowdroute.files.sheet import ABSENT, LONGEST_ROW, MOST_COLUMNS, Needs, Sheet, Typed, batched, fitness
+from crowdroute.files.sheet import ABSENT, BATCH, LONGEST_ROW, MOST_COLUMNS, Batch, Needs, Sheet, Typed, fitness
 
 BLOCK = 2**18  # characters
 
 _GAP = re.compile(r"[\s,]*")
+_NEXT_LINE = re.compile(r"}\r?\n{")
 _HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
 _CONSTANTS = {None: Typed.of("", None), True: Typed.of("true", True), False: Typed.of("false", False)}
 
@@ -23,7 +25,7 @@ class _Decimal(float):
         self.text = text
 
 
-_decode = json.JSONDecoder(parse_float=_Decimal, parse_constant=lambda _: None).raw_decode
+_decoder = json.JSONDecoder(parse_float=_Decimal, parse_constant=lambda _: None)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -37,8 +39,7 @@ def read(text: TextIO, source: str, needs: Needs) -> Sheet:
     if not keys:
         raise Malformed(f"{source} is empty. It needs a list of objects, or an object on each line.")
     header = list(keys)
-    rows = (list(map(cell_of, map(each.get, header, repeat(ABSENT)))) for each in _records(text, source, needs))
-    return Sheet(source, 0, header, batched(enumerate(rows, 1)), typed=True)
+    return Sheet(source, 0, header, _batches(_records(text, source, needs), header), typed=True)
 
 
 def cell_of(value: Any) -> str:
@@ -51,13 +52,26 @@ def cell_of(value: Any) -> str:
     return Typed.of(str(value) if isinstance(value, int) else _encode(value), value)
 
 
+def _batches(records: Iterator[dict[str, Any]], header: list[str]) -> Iterator[Batch]:
+    for first in count(1, BATCH):
+        rows = [list(map(each.get, header, repeat(ABSENT))) for each in islice(records, BATCH)]
+        if not rows:
+            return
+        if set(map(type, chain.from_iterable(rows))) != {str}:
+            rows = [list(map(cell_of, row)) for row in rows]
+        yield Batch(range(first, first + len(rows)), rows)
+
+
 def _records(text: TextIO, source: str, needs: Needs) -> Iterator[dict[str, Any]]:
     for number, value in enumerate(_values(text, source), 1):
         if number == 1 and _is_by_column(value):
             raise Malformed(f'{source} has an object for each column. In pandas, save it with orient="records".')
         if not isinstance(value, dict):
             raise Malformed(f'{source}, row {number}: this must be an object, such as {{"task": "t1"}}.')
-        yield from _unwrapped(value, needs) if number == 1 else [value]
+        if number == 1:
+            yield from _unwrapped(value, needs)
+        else:
+            yield value
 
 
 def _is_by_column(first: Any) -> bool:
@@ -84,7 +98,7 @@ def _values(text: TextIO, source: str) -> Iterator[Any]:
             at, in_list = at + 1, not in_list
             continue
         try:
-            value, end = _decode(buffer, at)
+            value, end = _decoder.raw_decode(buffer, at)
             if _HALF_A_CHARACTER.search(buffer, at, end):
                 _encode(value).encode()
         except json.JSONDecodeError as error:
@@ -98,7 +112,9 @@ def _values(text: TextIO, source: str) -> Iterator[Any]:
             if not more or len(left) > LONGEST_ROW:
                 cause = error.msg.removesuffix(" at").removesuffix(" starting").lower() if left else "it ends too soon"
                 raise Malformed(f"{source}, line {lines + error.lineno - 1}: not valid JSON: {cause}.") from None
-            buffer, at, lines = left + more, 0, lines + buffer.count("\n", 0, at)
+            buffer, lines = left + more, lines + buffer.count("\n", 0, at)
+            run, at = _run(buffer)
+            yield from run
         except (ValueError, RecursionError) as error:
             causes = {RecursionError: "is nested too deeply", UnicodeEncodeError: "holds half of a character"}
             line, cause = lines + buffer.count("\n", 0, at), causes.get(type(error), "holds too long a number")
@@ -106,3 +122,15 @@ def _values(text: TextIO, source: str) -> Iterator[Any]:
         else:
             at = end
             yield value
+
+
+def _run(buffer: str) -> tuple[list[Any], int]:
+    """The objects that it begins with, and their end. One call reads them in half the time; in doubt, it takes none."""
+    end = max(buffer.rfind("},"), buffer.rfind("}\n"), buffer.rfind("}\r")) + 1
+    listed, joins = _NEXT_LINE.subn("},{", buffer[:end])
+    with suppress(ValueError, RecursionError):
+        if not _HALF_A_CHARACTER.search(listed):
+            run = _decoder.decode(f"[{listed}]")
+            if set(map(type, run)) == {dict} and joins in (0, len(run) - 1):
+                return run, end
+    return [], 0
