@@ -95,6 +95,8 @@ class Project:
 
     def tasks(self, ids: Iterable[str]) -> dict[str, Task]:
         """Those that exist."""
+        if not self.ledger.tasks:
+            return {}
         return {task.id: task for task in self.tx.records(Task, _TASKS_BY_ID, project=self.pk, ids=packed(ids))}
 
     def tasks_numbered(self, numbers: Iterable[int]) -> dict[int, Task]:
