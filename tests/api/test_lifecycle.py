@@ -1,5 +1,6 @@
 """Erasing, deleting, and starting from another project's workers."""
 
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -15,8 +16,13 @@ def traces(database_url, text):
     """The tables that hold the text, and for SQLite the files too."""
     with closing(Database(database_url)) as database, database.reading() as tx:
         found = [name for name, table in metadata.tables.items() if text in str(tx.tuples(sa.select(table)))]
-    file = Path(database_url.removeprefix("sqlite:///"))
-    return found + [each.name for each in file.parent.glob("test.db*") if text.encode() in each.read_bytes()]
+    if not database_url.startswith("sqlite"):
+        return found
+    # In another process: closing one of these files would drop the locks that the service, in this one, holds on it.
+    files = Path(database_url.removeprefix("sqlite:///")).parent.glob("test.db*")
+    search = subprocess.run(["grep", "-lF", text, *files], capture_output=True, text=True, check=False)
+    assert not search.stderr
+    return found + search.stdout.splitlines()
 
 
 def test_an_erased_worker_leaves_their_answers_and_nothing_else(api, database_url):
