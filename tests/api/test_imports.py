@@ -223,10 +223,11 @@ def test_a_live_lease_overtakes_the_imported_answer(api):
     assert project.answer(lease, label="dog")["paid"] == 1
 
 
-def test_a_large_file_is_checked_whole_and_stored_in_the_background(api):
+def test_a_large_file_is_checked_whole_and_stored_in_the_background(api, caplog):
     project = api.project(tasks=0)
     file = "id,text\n" + "".join(f"t{n},{'word ' * 20}\n" for n in range(4000))
     assert "row 4002, column id: 't0' is also in row 2" in project.refusal("tasks", file + "t0,other\n")
+    assert "'t0'" not in caplog.text
     id = project.load("tasks", file, wait=False)["id"]
     eventually(lambda: project.get(f"/imports/{id}")["status"] == "done")
     assert [row["task"] for row in project.export("results")] == [f"t{n}" for n in range(4000)]

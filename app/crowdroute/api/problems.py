@@ -47,7 +47,7 @@ def status_of(error: errors.CrowdrouteError) -> int:
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.CrowdrouteError)
     async def refused(_: Request, error: errors.CrowdrouteError) -> Response:
-        if error.__cause__:
+        if isinstance(error, errors.Unavailable) and error.__cause__:  # the rest may quote the user's data
             log.warning("%s (%s)", error.detail, error.__cause__)
         if not error.field:
             return _problem(status_of(error), error.detail)
