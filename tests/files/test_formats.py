@@ -60,7 +60,10 @@ def test_json_that_looks_like_the_end_of_an_object_does_not_end_one(monkeypatch,
     monkeypatch.setattr(records, "BLOCK", block)
     rng, (start, between, end) = random.Random(block), frame.split("|")
     values = [rng.choice(["a", "},{", "}\n{", "😀", [{"a": 1}, {"b": {}}], {"c": {}, "d": 2}]) for _ in range(200)]
-    objects = [json.dumps({"id": f"t{n}", "x": each}, indent=rng.choice([None, 0])) for n, each in enumerate(values)]
+    objects = [
+        json.dumps({"id": f"t{n}", "x": each}, indent=rng.choice([None, 0]), ensure_ascii=n < 50)
+        for n, each in enumerate(values)
+    ]
     assert [value_of(x) for _, x in rows(f"{start}{between.join(objects)}{end}".encode())] == values
 
 

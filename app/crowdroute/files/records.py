@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, count, islice, repeat
+from itertools import chain, repeat
 from typing import Any, TextIO
 
 from crowdroute.errors import Malformed, TooLarge
-from crowdroute.files.sheet import ABSENT, BATCH, LONGEST_ROW, MOST_COLUMNS, Batch, Needs, Sheet, Typed, fitness
+from crowdroute.files.sheet import ABSENT, LONGEST_ROW, MOST_COLUMNS, Batch, Needs, Sheet, Typed, batched, fitness
 
 BLOCK = 2**18  # characters
 
@@ -39,7 +39,8 @@ def read(text: TextIO, source: str, needs: Needs) -> Sheet:
     if not keys:
         raise Malformed(f"{source} is empty. It needs a list of objects, or an object on each line.")
     header = list(keys)
-    return Sheet(source, 0, header, _batches(_records(text, source, needs), header), typed=True)
+    rows = (list(map(each.get, header, repeat(ABSENT))) for each in _records(text, source, needs))
+    return Sheet(source, 0, header, map(_as_cells, batched(enumerate(rows, 1))), typed=True)
 
 
 def cell_of(value: Any) -> str:
@@ -52,14 +53,10 @@ def cell_of(value: Any) -> str:
     return Typed.of(str(value) if isinstance(value, int) else _encode(value), value)
 
 
-def _batches(records: Iterator[dict[str, Any]], header: list[str]) -> Iterator[Batch]:
-    for first in count(1, BATCH):
-        rows = [list(map(each.get, header, repeat(ABSENT))) for each in islice(records, BATCH)]
-        if not rows:
-            return
-        if set(map(type, chain.from_iterable(rows))) != {str}:
-            rows = [list(map(cell_of, row)) for row in rows]
-        yield Batch(range(first, first + len(rows)), rows)
+def _as_cells(values: Batch) -> Batch:
+    if set(map(type, chain.from_iterable(values.rows))) == {str}:
+        return values
+    return Batch(values.numbers, [list(map(cell_of, row)) for row in values.rows])
 
 
 def _records(text: TextIO, source: str, needs: Needs) -> Iterator[dict[str, Any]]:
