@@ -7,6 +7,7 @@ services:
       # Left empty, a token is generated and shown once in the log.
       CROWDROUTE_ADMIN_TOKEN: ${CROWDROUTE_ADMIN_TOKEN:-}
       CROWDROUTE_CORS_ORIGINS: ${CROWDROUTE_CORS_ORIGINS:-}
+      CROWDROUTE_WEBHOOK_ALLOW_HOSTS: ${CROWDROUTE_WEBHOOK_ALLOW_HOSTS:-}
     ports:
       - 127.0.0.1:8000:8000
     depends_on:

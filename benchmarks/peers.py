@@ -20,6 +20,7 @@ _OFFLINE = {
     "FRONTEND_SENTRY_DSN": "",
     "LATEST_VERSION_CHECK": "false",
     "FEATURE_FLAGS_OFFLINE": "true",
+    "SSRF_PROTECTION_ENABLED": "false",  # or it would not deliver to loopback
 }
 
 

@@ -78,7 +78,7 @@ def test_every_route_command_field_and_variable_is_documented(api):
     names = [f"CROWDROUTE_{name.upper()}" for name in Config.model_fields]
     names += [name for model in (NewProject, WorkerUpload, TaskUpload) for name in model.model_fields]
     names += typer.main.get_command(app).commands
-    names += [name for name in vars(Project) if not name.startswith("_")]
+    names += [name for name in dir(Project) if not name.startswith("_")]
     for path, operations in api.get("/openapi.json")["paths"].items():
         short = re.sub(r"{\w+}", "{id}", path.replace("/v1/projects/{project}", "P").replace("{format}", "csv"))
         names += [f"{method.upper()} {short}" for method in operations]

@@ -12,9 +12,10 @@ class Config(BaseSettings):
     database_url: str = "sqlite:///crowdroute.db"
     admin_token: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    webhook_allow_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
 
-    @field_validator("cors_origins", mode="before")
+    @field_validator("cors_origins", "webhook_allow_hosts", mode="before")
     @classmethod
     def _split_at_commas(cls, value: str | list[str]) -> list[str]:
-        origins = value.split(",") if isinstance(value, str) else value
-        return [origin.strip().rstrip("/") for origin in origins if origin.strip()]
+        items = value.split(",") if isinstance(value, str) else value
+        return [item.strip().rstrip("/") for item in items if item.strip()]

@@ -15,20 +15,38 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from crowdroute.api import access, files, health, inboxes, problems, projects, quality, tasks, work, workers
+from crowdroute.api import (
+    access,
+    files,
+    health,
+    inboxes,
+    label_studio,
+    problems,
+    projects,
+    quality,
+    tasks,
+    webhooks,
+    work,
+    workers,
+)
 from crowdroute.config import Config
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
+from crowdroute.integrations.outbound import Guard
 from crowdroute.jobs import upkeep
 from crowdroute.jobs.clerk import Clerk
+from crowdroute.jobs.courier import Courier
+from crowdroute.jobs.liaison import Liaison
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.services.credentials import Doorkeeper
+from crowdroute.services.postbox import Postbox
 from crowdroute.services.service import Service
 from crowdroute.web import pages
 
 # Matched in order, so the busiest come first.
 _ROUTERS = (
     work.routes,
+    inboxes.open_routes,
     projects.admin_routes,
     projects.routes,
     workers.routes,
@@ -38,7 +56,9 @@ _ROUTERS = (
     access.admin_routes,
     access.routes,
     inboxes.admin_routes,
-    inboxes.open_routes,
+    inboxes.routes,
+    webhooks.routes,
+    label_studio.routes,
     health.routes,
     pages.routes,
 )
@@ -55,12 +75,16 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
             closing(Refitter(service)) as refitter,
             closing(Clerk(service, refitter)) as clerk,
         ):
-            doorkeeper = Doorkeeper(service, admin_token or None)
-            background = asyncio.create_task(upkeep.run(service, refitter, clerk))
-            yield {"service": service, "refitter": refitter, "clerk": clerk, "doorkeeper": doorkeeper}
+            guard = Guard(config.webhook_allow_hosts)
+            courier, liaison = Courier(service, guard), Liaison(service, guard, refitter)
+            background = asyncio.create_task(upkeep.run(service, refitter, clerk, courier, liaison))
+            jobs = {"refitter": refitter, "clerk": clerk, "courier": courier, "liaison": liaison}
+            doors = {"doorkeeper": Doorkeeper(service, admin_token or None), "postbox": Postbox(service)}
+            yield {"service": service, **jobs, **doors}
             background.cancel()
             with suppress(asyncio.CancelledError):
                 await background
+            await asyncio.gather(courier.close(), liaison.close())
 
     app = FastAPIOffline(  # serves the reference page's scripts itself, so that no CDN shares the admin's origin
         title="crowdroute",

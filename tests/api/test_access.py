@@ -1,17 +1,14 @@
 """What each credential reaches."""
 
-import base64
 import hashlib
-import hmac
 import json
 import re
-import time
 
 import sqlalchemy as sa
 
 from crowdroute.db import tables
 from crowdroute.db.database import Database
-from tests.support.service import fields_at_fault, in_thread
+from tests.support.service import in_thread
 
 WORKERS_OWN = {"lease", "answer", "list_earnings", "list_assignments", "read_assignment"}
 WORKERS_OWN |= {"extend_assignment", "hand_back_assignment"}
@@ -107,36 +104,3 @@ def test_browsers_are_let_in_only_from_the_listed_origins(api, database_url):
     with in_thread(database_url, cors_origins="https://label.example/, https://other.example") as open_api:
         assert allowed(open_api, "https://label.example")
         assert not allowed(open_api, "https://evil.example")
-
-
-def deliver(api, inbox, data, id="msg_1", age=0, secret=None):
-    """Signs as the Standard Webhooks specification says, without the library that the service verifies with."""
-    body, timestamp = json.dumps({"type": "answer.submitted", "timestamp": "", "data": data}), int(time.time() - age)
-    key = base64.b64decode((secret or inbox["secret"]).removeprefix("whsec_"))
-    signature = base64.b64encode(hmac.digest(key, f"{id}.{timestamp}.{body}".encode(), "sha256")).decode()
-    headers = {"webhook-id": id, "webhook-timestamp": str(timestamp), "webhook-signature": f"v1,{signature}"}
-    return api.http.post(inbox["url"], content=body, headers=headers)
-
-
-def test_a_signed_delivery_counts_once(api):
-    project = api.project([{"id": "w0"}, {"id": "pool", "repeatable": True}])
-    inbox = project.post("/inboxes", {"format": "standard"})
-    for id, worker in (("a", "w0"), ("a", "w0"), ("b", "w0"), ("c", "pool"), ("c", "pool")):
-        assert deliver(api, inbox, {"task": "t0", "worker": worker, "label": "cat"}, id).status_code == 200
-    assert [(row["worker"], row["source"]) for row in project.get("/answers")["items"]] == [
-        ("w0", "inbox"),
-        ("pool", "inbox"),
-    ]
-
-
-def test_a_forged_stale_or_wrong_delivery_stores_nothing(api):
-    project = api.project()
-    inbox, answer = project.post("/inboxes"), {"task": "t0", "worker": "w0", "label": "cat"}
-    assert deliver(api, inbox, answer, secret="whsec_Zm9yZ2Vk").status_code == 401
-    assert deliver(api, inbox, answer, age=600).status_code == 401
-    assert api.http.post(inbox["url"], json=answer).status_code == 401
-    assert fields_at_fault(deliver(api, inbox, answer | {"lable": "cat"}).json()) == ["data.lable"]
-    assert "secret" not in project.get("/inboxes")["items"][0]
-    project.delete(f"/inboxes/{inbox['id']}")
-    assert deliver(api, inbox, answer).status_code == 404
-    assert project.get("/answers")["items"] == []

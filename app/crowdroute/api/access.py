@@ -13,7 +13,7 @@ routes = router(StaffRoute, "Access")
 
 @admin_routes.post("/keys", status_code=201)
 async def issue_key(call: Call, new: NewKey | None = None) -> IssuedCredential:
-    """A key can do everything within this project, except manage keys and inboxes, erase, and delete it."""
+    """A key can do everything within this project, except manage keys and connections, erase, and delete it."""
     return await call.write(lambda project: credentials.issue(project, new.name if new else None))
 
 

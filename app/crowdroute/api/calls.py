@@ -4,7 +4,6 @@ import re
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, ClassVar, TypeVar
 
-import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
@@ -13,11 +12,15 @@ from starlette.exceptions import HTTPException
 from crowdroute.api.problems import PROBLEM_RESPONSES, status_of
 from crowdroute.errors import CrowdrouteError, Forbidden, Invalid, Malformed, NotFound, TooLarge, Unauthenticated
 from crowdroute.jobs.clerk import Clerk
+from crowdroute.jobs.courier import Courier
+from crowdroute.jobs.liaison import Liaison
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.schemas.answers import MAX_KEY_LENGTH
+from crowdroute.schemas.faults import json_of
 from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
 from crowdroute.services import sweeps
 from crowdroute.services.credentials import Doorkeeper
+from crowdroute.services.postbox import Postbox
 from crowdroute.services.project import Caller, Project, Role
 from crowdroute.services.service import Service
 
@@ -75,6 +78,18 @@ class Call(Request):
         return self.scope["state"]["clerk"]  # type: ignore[no-any-return]
 
     @property
+    def courier(self) -> Courier:
+        return self.scope["state"]["courier"]  # type: ignore[no-any-return]
+
+    @property
+    def postbox(self) -> Postbox:
+        return self.scope["state"]["postbox"]  # type: ignore[no-any-return]
+
+    @property
+    def liaison(self) -> Liaison:
+        return self.scope["state"]["liaison"]  # type: ignore[no-any-return]
+
+    @property
     def project_id(self) -> str:
         id: str = self.path_params["project"]
         if not _PROJECT_ID.fullmatch(id):
@@ -111,13 +126,15 @@ class Call(Request):
                 raise self._too_large()
             yield chunk
 
+    async def body_within(self, limit: int) -> bytes:
+        self.body_limit = limit
+        return await self.body()
+
     async def json(self) -> Any:
-        """Stricter than Python's parser, which lets through NaN, broken Unicode and any depth."""
         try:
-            return pydantic_core.from_json(await self.body(), allow_inf_nan=False)
-        except ValueError as error:
-            cause = str(error).replace("recursion limit exceeded", "it is nested too deeply")
-            raise _through_fastapi(Malformed(f"The body is not valid JSON: {cause}.")) from None
+            return json_of(await self.body())
+        except Malformed as error:
+            raise _through_fastapi(error) from None
 
     def _too_large(self) -> HTTPException:
         return _through_fastapi(TooLarge(f"The body must be at most {self.body_limit // 2**20} MiB."))

@@ -1,35 +1,40 @@
 from typing import Annotated
 
 from fastapi import Query, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
 
-from crowdroute.api.calls import AdminRoute, Call, Route, router
-from crowdroute.schemas.access import Delivery, InboxView, IssuedInbox, NewInbox
+from crowdroute.api.calls import AdminRoute, Call, Route, StaffRoute, router
 from crowdroute.schemas.answers import Receipt
-from crowdroute.schemas.fields import Name, Page, Paging
-from crowdroute.services import inboxes
+from crowdroute.schemas.fields import Name, Number, Page, Paging
+from crowdroute.schemas.inboxes import Amendment, InboxView, IssuedInbox, NewInbox, Noted, QuarantinedView, Replayed
+from crowdroute.schemas.webhooks import Rotation
+from crowdroute.services import inboxes, quarantine
 
-_PATH = "/v1/inboxes"
+PATH = "/v1/inboxes"
 
 admin_routes = router(AdminRoute, "Inboxes")
-open_routes = router(Route, "Inboxes", _PATH)
+routes = router(StaffRoute, "Inboxes")
+open_routes = router(Route, "Inboxes", PATH)
 
 
-def _base_url(call: Call) -> str:
-    return f"{str(call.base_url).rstrip('/')}{_PATH}/"
+def base_url(service_url: object) -> str:
+    return f"{str(service_url).rstrip('/')}{PATH}/"
 
 
 @admin_routes.post("/inboxes", status_code=201)
 async def create_inbox(call: Call, new: NewInbox | None = None) -> IssuedInbox:
-    base_url = _base_url(call)
-    return await call.write(lambda project: inboxes.create(project, new or NewInbox(), base_url))
+    return await call.write(lambda project: inboxes.create(project, new or NewInbox(), base_url(call.base_url)))
 
 
 @admin_routes.get("/inboxes")
 async def list_inboxes(call: Call, paging: Annotated[Paging, Query()]) -> Page[InboxView]:
-    base_url = _base_url(call)
-    return await call.read(lambda project: inboxes.search(project, paging, base_url))
+    return await call.read(lambda project: inboxes.search(project, paging, base_url(call.base_url)))
+
+
+@admin_routes.post("/inboxes/{inbox}/rotate")
+async def rotate_inbox(call: Call, inbox: Name, rotation: Rotation | None = None) -> IssuedInbox:
+    """Issue a new secret. For a while, either is accepted."""
+    url = base_url(call.base_url)
+    return await call.write(lambda project: inboxes.rotate(project, inbox, rotation or Rotation(), url))
 
 
 @admin_routes.delete("/inboxes/{inbox}", status_code=204, response_class=Response)
@@ -37,17 +42,39 @@ async def delete_inbox(call: Call, inbox: Name) -> None:
     await call.write(lambda project: inboxes.delete(project, inbox))
 
 
+@routes.get("/quarantine")
+async def list_quarantine(call: Call, paging: Annotated[Paging, Query()]) -> Page[QuarantinedView]:
+    """The deliveries that were genuine, and could not be applied."""
+    return await call.read(lambda project: quarantine.search(project, paging))
+
+
+@routes.post("/quarantine/replay")
+async def replay_quarantine(call: Call) -> Replayed:
+    """Try them all again. Those that are still refused stay."""
+    return await quarantine.replay_all(call.service, call.project_id)
+
+
+@routes.post("/quarantine/{id}/replay")
+async def replay_quarantined(call: Call, id: Number, amendment: Amendment | None = None) -> Receipt:
+    return await call.write(lambda project: quarantine.replay(project, id, amendment or Amendment()))
+
+
+@routes.delete("/quarantine/{id}", status_code=204, response_class=Response)
+async def discard_quarantined(call: Call, id: Number) -> None:
+    await call.write(lambda project: quarantine.discard(project, id))
+
+
 _EXAMPLE = {"type": "answer.submitted", "data": {"task": "img/1.jpg", "worker": "w1", "label": "cat"}}
 _BODY = {"required": True, "content": {"application/json": {"schema": {"type": "object"}, "example": _EXAMPLE}}}
+_REPLIES: dict[int | str, dict[str, object]] = {
+    200: {"model": Receipt, "description": "The answer is on disk."},
+    202: {"model": Noted, "description": "It is quarantined, or Label Studio will be asked."},
+}
 
 
-@open_routes.post("/{inbox}", openapi_extra={"requestBody": _BODY})
-async def deliver(call: Call, inbox: Name) -> Receipt:
+@open_routes.post("/{inbox}", openapi_extra={"requestBody": _BODY}, responses=_REPLIES)
+async def deliver(call: Call, inbox: Name) -> Response:
     """Take an answer that is signed with the headers `webhook-id`, `webhook-timestamp` and `webhook-signature`."""
-    body = await call.body()
-    project_id = await call.service.query(lambda tx: inboxes.verify(tx, inbox, body, call.headers))
-    try:  # only now, so that a stranger's body is never parsed
-        delivery = Delivery.model_validate(await call.json())
-    except ValidationError as error:
-        raise RequestValidationError([each | {"loc": ("body", *each["loc"])} for each in error.errors()]) from None
-    return await inboxes.accept(call.service, project_id, f"{inbox} {call.headers['webhook-id']}", delivery)
+    project_id, outcome = await call.postbox.receive(inbox, call.headers, call.body_within)
+    call.courier.hurry(project_id)  # the worker may have room for more
+    return Response(outcome.model_dump_json(), 202 if isinstance(outcome, Noted) else 200, None, "application/json")

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from crowdroute import errors
+from crowdroute.schemas.faults import detail_of, path_of
 
 log = logging.getLogger("crowdroute")
 
@@ -51,7 +52,7 @@ def install(app: FastAPI) -> None:
             log.warning("%s (%s)", error.detail, error.__cause__)
         if not error.field:
             return _problem(status_of(error), error.detail)
-        return _field_problem(status_of(error), [FieldError(field=_path(error.field), detail=error.detail)])
+        return _field_problem(status_of(error), [FieldError(field=path_of(error.field), detail=error.detail)])
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -68,17 +69,9 @@ def install(app: FastAPI) -> None:
 
 def _describe(error: Mapping[str, Any]) -> FieldError:
     where, *path = error["loc"]
-    detail = error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
-        detail = "There is no such field. Check its spelling."
-    elif isinstance(error.get("input"), bytes):
-        detail = "Send JSON, with the header `Content-Type: application/json`."
-    return FieldError(field=_path(path) or where, detail=detail[0].upper() + detail[1:].removesuffix(".") + ".")
-
-
-def _path(parts: Sequence[str | int]) -> str:
-    """Such as `[3].prior.cat`."""
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:200]}" for part in parts).removeprefix(".")
+    unparsed = isinstance(error.get("input"), bytes)
+    detail = "Send JSON, with the header `Content-Type: application/json`." if unparsed else detail_of(error)
+    return FieldError(field=path_of(path) or where, detail=detail)
 
 
 def _field_problem(status: int, faults: list[FieldError]) -> Response:

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from crowdroute.cli.commands import files, offline, operating, people, projects
+from crowdroute.cli.commands import connections, files, offline, operating, people, projects
 from crowdroute.errors import CrowdrouteError
 
 # The arrays are small, and BLAS's idle threads would spin on the cores that requests need.
@@ -35,5 +35,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (projects, files, people, operating, offline):
+for module in (projects, files, people, connections, operating, offline):
     app.add_typer(module.commands)

@@ -59,6 +59,8 @@ def _attention(view: ProjectView, forecast: Forecast | None) -> Iterator[str]:
             yield f"There are no {kind} yet: crowdroute import {view.id} {kind} FILE"
     if view.counts.review:
         yield f"{view.counts.review:,} task(s) need an expert: crowdroute review {view.id}"
+    if view.counts.quarantined:
+        yield f"{view.counts.quarantined:,} delivered answer(s) could not be applied: crowdroute quarantine {view.id}"
     if forecast and not forecast.within_budget:
         yield f"The budget is unlikely to cover the rest: crowdroute set {view.id} budget=AMOUNT"
     if view.unstaffed_queues:

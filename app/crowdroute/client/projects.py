@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Literal, Self
 
 import httpx
 
+from crowdroute.client.connections import Connections
 from crowdroute.client.transport import Item, Transport, segment
 from crowdroute.errors import Invalid, NotFound, TooLarge, Unauthenticated
 from crowdroute.files import disk
@@ -82,10 +83,10 @@ class Client:
         return self._transport.pages(ProjectView, "/v1/projects")
 
 
-class Project:
+class Project(Connections):
     def __init__(self, transport: Transport, id: str) -> None:
-        self.id, self._path = id, f"/v1/projects/{segment(id)}"
-        self._transport, self._call, self._pages = transport, transport.call, transport.pages
+        super().__init__(transport, f"/v1/projects/{segment(id)}")
+        self.id = id
 
     def __repr__(self) -> str:
         return f"<crowdroute project {self.id!r}>"

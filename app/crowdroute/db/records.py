@@ -99,6 +99,9 @@ class Ledger(Record):
     importing: int = 0  # files that were accepted, and are still being stored
     imported: int = 0  # `changes` when answers were last imported
 
+    last_delivery: int = 0  # of those that are sent, and those that are quarantined
+    quarantined: int = 0
+
     @property
     def base(self) -> int:
         """The project's tasks, assignments and answers are numbered from just above this."""
@@ -125,6 +128,10 @@ class Ledger(Record):
     def watch(self, deadline: float) -> float:
         self.next_expiry = min(deadline, self.next_expiry or deadline)
         return deadline
+
+    def next_delivery(self) -> int:
+        self.last_delivery += 1
+        return self.base + self.last_delivery
 
     def count(self, status: Status, change: int) -> None:
         setattr(self, status, getattr(self, status) + change)

@@ -62,10 +62,10 @@ def _nested(sheet: Sheet, hints: Hints) -> Iterator[Answer]:
     for number, row in numbered(sheet):
         id, data, annotations = (value_of(row[at]) for at in places)
         try:
-            own_id = key or next(filter(data.__contains__, _IDS), None)
-            task, answered = cell_of(data.get(own_id, id if key in (None, "id") else None)), False
+            id_key = key or next(filter(data.__contains__, _IDS), None)
+            task, answered = cell_of(data.get(id_key, id if key in (None, "id") else None)), False
             for annotation in annotations or ():
-                chosen = _choices(annotation)
+                chosen = choices_in(annotation)
                 if not hints.columns.get("label") and len({question, *chosen} - {None}) > 1:
                     questions = some(sorted({question or "", *chosen} - {""}))
                     raise Invalid(f"{sheet.source} answers {questions}. Choose one with --column label=NAME.")
@@ -85,7 +85,13 @@ def _nested(sheet: Sheet, hints: Hints) -> Iterator[Answer]:
             raise Invalid(f"{sheet.source}, row {number}: this is not a task as Label Studio exports it.") from None
 
 
-def _choices(annotation: dict[str, Any]) -> dict[str, list[Any]]:
+def own_id(data: Any, key: str | None = None) -> str | None:
+    """The id that a task's data gives it, under this key or a usual one."""
+    keys = [name for name in ([key] if key else _IDS) if isinstance(data, dict) and name in data]
+    return str(cell_of(data[keys[0]])) if keys else None
+
+
+def choices_in(annotation: dict[str, Any]) -> dict[str, list[Any]]:
     """By question."""
     results = () if annotation.get("was_cancelled") else annotation["result"]
     values = {each.get("from_name"): each.get("value", {}) for each in results}

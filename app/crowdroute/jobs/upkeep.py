@@ -1,30 +1,28 @@
 """The background loops. Any replica may run them, and all that they need is in the database."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from crowdroute.errors import NotFound, Unavailable
+from crowdroute.errors import NotFound
 from crowdroute.jobs.clerk import Clerk
+from crowdroute.jobs.courier import Courier
+from crowdroute.jobs.liaison import Liaison
+from crowdroute.jobs.loops import POLL_SECONDS, every, guarded
 from crowdroute.jobs.refitter import Refitter
-from crowdroute.services import erasing, idempotency, refits, sweeps
+from crowdroute.services import delivery_log, erasing, idempotency, refits, sweeps
 from crowdroute.services.imports import storing
 from crowdroute.services.service import Service
 
-log = logging.getLogger("crowdroute")
-
-POLL_SECONDS = 0.5
 PRUNE_SECONDS = 600
 
 
-async def run(service: Service, refitter: Refitter, clerk: Clerk) -> None:
+async def run(service: Service, refitter: Refitter, clerk: Clerk, courier: Courier, liaison: Liaison) -> None:
     """Runs until it is cancelled."""
     busy: set[str] = set()
 
     async def tend(project_id: str) -> None:
-        await _guarded(partial(_catch_up, service, refitter, clerk, project_id))
+        await guarded(partial(_catch_up, service, refitter, clerk, project_id))
         busy.remove(project_id)
 
     async def poll() -> None:
@@ -34,8 +32,9 @@ async def run(service: Service, refitter: Refitter, clerk: Clerk) -> None:
                 group.create_task(tend(ledger.id))
 
     async with asyncio.TaskGroup() as group:
-        group.create_task(_every(POLL_SECONDS, poll))
-        group.create_task(_every(PRUNE_SECONDS, partial(_prune, service)))
+        for job in (poll, courier.poll, liaison.poll):
+            group.create_task(every(POLL_SECONDS, job))
+        group.create_task(every(PRUNE_SECONDS, partial(_prune, service)))
 
 
 async def _catch_up(service: Service, refitter: Refitter, clerk: Clerk, project_id: str) -> None:
@@ -49,19 +48,5 @@ async def _prune(service: Service) -> None:
     while await service.transact(" requests", lambda tx: idempotency.prune(tx, service.clock())):
         pass
     await storing.prune(service)
+    await delivery_log.prune(service)
     await erasing.purge(service)
-
-
-async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        await _guarded(job)
-        await asyncio.sleep(seconds)
-
-
-async def _guarded(job: Callable[[], Awaitable[None]]) -> None:
-    try:
-        await job()
-    except Unavailable as error:
-        log.warning("Background work is put off: %s (%s)", error.detail, error.__cause__)
-    except Exception:
-        log.exception("Background work failed, and will be tried again.")

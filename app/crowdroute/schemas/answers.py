@@ -47,7 +47,8 @@ class Submission(Input):
 
 
 class Receipt(Output):
-    outcome: Literal["recorded", "repeated", "corrected"]
+    outcome: Literal["recorded", "repeated", "corrected", "outdated"]
+    """`outdated` is for a delivery that came after its own correction."""
     counted: bool
     """Whether it is part of the task's belief."""
     uncounted_reason: Uncounted | None

@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Annotated, Any, Generic, TypeVar
 
 import pydantic_core
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AnyHttpUrl, BaseModel, ConfigDict, Field, TypeAdapter
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ PROJECT_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,13}$")]
 
+_HTTP_URL = TypeAdapter(AnyHttpUrl)
 _MILLION = 10**6
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -104,6 +105,16 @@ def _fits_a_path(text: str) -> str:
     return _no_nul(text)
 
 
+def _web_address(text: str) -> str:
+    try:
+        url = _HTTP_URL.validate_python(text)
+    except ValueError:
+        raise ValueError("must be an address that starts with http:// or https://") from None
+    if url.username or url.password:
+        raise ValueError("must not hold a user name or a password")
+    return str(url)
+
+
 def _whole_millionths(amount: float) -> float:
     exact = from_micros(to_micros(amount))
     if abs(amount - exact) > amount * 1e-12:  # allows the rounding noise of a sum such as 0.1 + 0.2
@@ -166,6 +177,7 @@ NO_NUL = AfterValidator(_no_nul)
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_fits_a_path)]
 Name = Annotated[str, Field(min_length=1, max_length=200), NO_NUL]
 Note = Annotated[str, Field(max_length=2_000), NO_NUL]
+Url = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Money = Annotated[float, Field(ge=0, le=10**9), AfterValidator(_whole_millionths)]
 Price = Annotated[float, Field(ge=0, le=10**6), AfterValidator(_whole_millionths)]
 Cap = Annotated[int, Field(ge=1, le=10**9)]

@@ -80,6 +80,8 @@ class Settings(Input):
     reliability: Literal["learned", "declared"] = "learned"
     """`declared` takes each worker's `quality` as given. `learned` starts from it, and learns from the answers."""
     task_selection: Literal["sequential"] = "sequential"
+    dispatch: bool = False
+    """Push open tasks, unasked, to the workers who have an endpoint."""
     paused: bool = False
     """A paused project gives no new leases, and still takes answers."""
 
@@ -121,6 +123,8 @@ class TaskCounts(Output):
     """Answers that count: no skips, corrected slips or surplus."""
     leases: int
     """Open leases."""
+    quarantined: int
+    """Deliveries that could not be applied."""
 
 
 class ProjectView(_Editable):

@@ -12,17 +12,19 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
-from crowdroute.services import beliefs, books, idempotency, judging, leases, tasks
+from crowdroute.schemas.tasks import TaskState
+from crowdroute.services import beliefs, books, idempotency, judging, leases
 from crowdroute.services.assignments import explained
+from crowdroute.services.origins import Origin
 from crowdroute.services.project import Project
 from crowdroute.services.pull import pull
 from crowdroute.services.settling import settle
 from crowdroute.services.setup import Worker
 
-_SOURCES = {"admin": "api", "key": "api", "worker": "worker", "inbox": "inbox"}
+_SOURCES = {"admin": "api", "key": "api"}  # any other role is the source itself
 
 _LEASES_OF_PAIR = sa.select(assignments).where(matches(assignments, "task", "worker"))
-_ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"), ~answers.c.superseded)
+_ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"))
 
 
 @dataclass(slots=True)
@@ -33,26 +35,32 @@ class _Address:
     worker: Worker
     cited: Row | None  # the assignment whose question was answered
     held: Row | None  # the open lease that holds its slot and price: `cited`, or one that replaced it
+    origin: Origin | None = None
 
     @property
     def principal_set(self) -> str | None:
         return self.cited.principal_set if self.cited else self.worker.principal_set
 
 
-def submit(project: Project, submission: Submission, key: str | None = None) -> Receipt:
+def submit(project: Project, submission: Submission, key: str | None = None, origin: Origin | None = None) -> Receipt:
     key = submission.idempotency_key or key
     if (remembered := idempotency.recall(project, key, submission, Receipt)) is not None:
         return remembered
-    to = _address(project, submission, key)
+    to = _address(project, submission, keyed=bool(key or origin))
+    to.origin = origin
     reply = _reply(project, submission, to.principal_set)
-    earlier = _earlier(project, to)
-    if earlier is None:
+    copy, earlier = _earlier(project, to, reply)
+    if copy:
+        outcome, answer = "repeated", copy
+    elif earlier is None:
         outcome, answer = "recorded", _record(project, to, submission, reply)
     elif (earlier.reply, earlier.principal_set) == (reply, to.principal_set):
         outcome, answer = "repeated", earlier
+    elif origin and earlier.reply is not None and origin.precedes(earlier):
+        outcome, answer = "outdated", earlier
     else:
         outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
-    if answer.gold and outcome != "repeated" and to.task.truth_source == "gold":
+    if answer.gold and outcome in ("recorded", "corrected") and to.task.truth_source == "gold":
         judging.assess(project, to.task, to.worker)
     receipt = _receipt(project, to, answer, outcome)
     if submission.next:
@@ -61,7 +69,7 @@ def submit(project: Project, submission: Submission, key: str | None = None) -> 
     return receipt
 
 
-def _address(project: Project, submission: Submission, key: str | None) -> _Address:
+def _address(project: Project, submission: Submission, keyed: bool) -> _Address:
     if not project.caller.is_staff and submission.task is not None:
         raise Forbidden("A worker's token answers by `assignment`, and cannot name tasks.", "task")
     named = project.worker_named(submission.worker)
@@ -69,7 +77,7 @@ def _address(project: Project, submission: Submission, key: str | None) -> _Addr
         assert submission.task is not None
         assert named is not None
         task, worker, cited = project.task(submission.task, "task"), project.setup.workers[named], None
-        if worker.repeatable and not key:
+        if worker.repeatable and not keyed:
             raise Invalid(
                 f"{worker.id!r} is repeatable, so a retry would look like a second answer. "
                 "Give the `assignment`, or an idempotency key.",
@@ -103,13 +111,19 @@ def _reply(project: Project, submission: Submission, principal_set: str | None) 
     return project.setup.position(submission.label, "label")
 
 
-def _earlier(project: Project, to: _Address) -> Row | None:
-    """The answer that this one repeats or corrects. There is none while a lease is open."""
-    if to.held or not to.task.replies or (to.worker.repeatable and not to.cited):
-        return None
+def _earlier(project: Project, to: _Address, reply: int | None) -> tuple[Row | None, Row | None]:
+    """The answer that this delivery was stored as before; and the one that it repeats or corrects.
+
+    There is none of the second kind while a lease is open.
+    """
+    is_new = to.held or (to.worker.repeatable and not to.cited)
+    if not to.task.replies or (is_new and not to.origin):
+        return None, None
     found = project.tx.all(_ANSWERS_OF_PAIR, task=to.task.number, worker=to.worker.number)
-    own = [answer for answer in found if to.cited and answer.assignment == to.cited.number]
-    return max(own if own or to.worker.repeatable else found, key=_number, default=None)
+    standing = [] if is_new else [answer for answer in found if not answer.superseded]
+    own = [answer for answer in standing if to.cited and answer.assignment == to.cited.number]
+    earlier = max(own if own or to.worker.repeatable else standing, key=_number, default=None)
+    return to.origin and to.origin.copy_among(found, reply), earlier
 
 
 def _record(project: Project, to: _Address, submission: Submission, reply: int | None, skip: Row | None = None) -> Row:
@@ -164,7 +178,8 @@ def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
 def _correct(project: Project, to: _Address, submission: Submission, reply: int | None, earlier: Row) -> Row:
     if reply is None:
         raise Conflict("This was already answered, and an answer cannot be turned into a skip.", "skip")
-    if project.now >= earlier.correctable_until:
+    made_in_time = to.origin and to.origin.may_correct(earlier, project.setup.settings.correction_seconds)
+    if project.now >= earlier.correctable_until and not made_in_time:
         raise Conflict("This worker has already given a different reply, and the time to correct it has passed.")
     if earlier.reply is None:  # a skip gave up its slot and its price, so the answer has to find both again
         project.tx.update(answers, number=earlier.number, superseded=True)
@@ -185,9 +200,11 @@ def _said(project: Project, to: _Address, submission: Submission, reply: int | N
         "principal_set": to.principal_set,
         "reply": reply,
         "skip_reason": submission.reason,
-        "source": _SOURCES[project.caller.role],
+        "source": _SOURCES.get(project.caller.role, project.caller.role),
         "created_at": project.now,
         "meta": to_json(submission.meta),
+        "marks": to.origin and to.origin.marks,
+        "said_at": to.origin and to.origin.time,
     }
 
 
@@ -198,7 +215,7 @@ def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Recei
         uncounted_reason="voided" if answer.void else answer.uncounted_reason,
         paid=from_micros(answer.price if answer.paid else 0),
         late=answer.late,
-        task=tasks.state(project.setup, to.task) if project.caller.is_staff else None,
+        task=TaskState(**beliefs.state_of(project.setup, to.task)) if project.caller.is_staff else None,
     )
 
 

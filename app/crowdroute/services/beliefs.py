@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -64,6 +65,22 @@ def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
     belief = belief_of(setup, task)
     label = setup.router.label_for(belief)
     return label if task.prior or task.truth is not None else None, float(belief[label])
+
+
+def state_of(setup: Setup, task: Task) -> dict[str, Any]:
+    """The fields of a `TaskState`."""
+    label, confidence = result_of(setup, task)
+    return {
+        "id": task.id,
+        "status": task.status,
+        "reason": task.reason,
+        "label": setup.name(label),
+        "confidence": confidence,
+        "belief": setup.by_label(belief_of(setup, task)),
+        "decided_by": task.truth_source,
+        "answers": task.answers,
+        "leases": len(task.leased_to),
+    }
 
 
 def histories(project: Project, numbers: Collection[int]) -> dict[int, list[Reply]]:

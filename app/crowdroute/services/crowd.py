@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from crowdroute.db.sql import among, matches, packed
 from crowdroute.db.tables import workers
 from crowdroute.db.transaction import Row
-from crowdroute.services import sweeps
+from crowdroute.services import events, sweeps
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Worker
 
@@ -31,6 +31,10 @@ def save(project: Project, new: list[dict[str, Any]], edits: list[dict[str, Any]
     for row in rows(project, (each["number"] for each in new + edits)):
         everyone[row.number] = Worker.from_row(row)
     project.revise([everyone[number] for number in range(len(everyone))])
+
+    for edit in edits:
+        if edit.get("suspension") not in (None, "erased"):
+            events.of_suspension(project, edit["number"], edit["suspension"])
 
     edited = {name for edit in edits for name in edit}
     if edited & _WEIGH_ANSWERS:

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from crowdroute.db import holdings
 from crowdroute.db.sql import among, constant, matches, packed, spanned
-from crowdroute.db.tables import answers, contents, credentials, inboxes, projects, voids
+from crowdroute.db.tables import answers, contents, credentials, inboxes, projects, studio_links, voids
 from crowdroute.errors import Conflict
 from crowdroute.files.sheet import some
 from crowdroute.schemas.fields import from_micros
 from crowdroute.schemas.files import Erasure, ErasureRequest
-from crowdroute.services import crowd, leases, payouts
+from crowdroute.services import crowd, leases, payouts, quarantine, webhooks
 from crowdroute.services.imports import storing
 from crowdroute.services.project import Project, unknown_task
 from crowdroute.services.service import Service
@@ -38,7 +38,7 @@ _TOKENS = (
     .where(credentials.c.project == sa.bindparam("pk"), among(credentials.c.worker, "workers"))
     .values(name=None, revoked_at=sa.func.coalesce(credentials.c.revoked_at, sa.bindparam("now")))
 )
-_WAYS_IN = [table.delete().where(matches(table, "project")) for table in (credentials, inboxes)]
+_WAYS_IN = [table.delete().where(matches(table, "project")) for table in (credentials, inboxes, studio_links)]
 _DELETED = sa.select(projects.c.pk).where(projects.c.deleted_at.is_not(None)).limit(constant(100))
 
 
@@ -70,6 +70,8 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
         for worker, alias in aliases.items()
     ]
     crowd.save(project, [], edits)
+    webhooks.delete_endpoints(project, numbers)
+    quarantine.erase(project, request.tasks, request.workers)
     storing.abandon(project, before=float("inf"))
     return Erasure(workers={worker.id: alias for worker, alias in aliases.items()}, tasks=len(tasks))
 

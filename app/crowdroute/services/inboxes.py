@@ -1,60 +1,65 @@
-"""Inbound webhooks, signed as Standard Webhooks describes."""
+"""Creating and managing inboxes."""
 
-import base64
-import hashlib
 import secrets
-from collections.abc import Mapping
+from typing import Any
 
 import sqlalchemy as sa
-from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from crowdroute.db.sql import matches
-from crowdroute.db.tables import inboxes, projects
-from crowdroute.db.transaction import Transaction
-from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.schemas.access import Delivery, InboxView, IssuedInbox, NewInbox
-from crowdroute.schemas.answers import Receipt
-from crowdroute.schemas.fields import Page, Paging
-from crowdroute.services import answers
-from crowdroute.services.project import Caller, Project, page
-from crowdroute.services.service import Service
+from crowdroute.db.tables import inboxes
+from crowdroute.db.transaction import Row
+from crowdroute.errors import Conflict, NotFound
+from crowdroute.schemas.fields import Page, Paging, from_micros, to_micros
+from crowdroute.schemas.inboxes import InboxView, IssuedInbox, NewInbox
+from crowdroute.schemas.webhooks import Rotation
+from crowdroute.services import signing
+from crowdroute.services.project import Project, page
 
-_BY_ID = sa.select(inboxes.c.secret, projects.c.id).join_from(inboxes, projects).where(matches(inboxes, "id"))
+MAX_INBOXES = 100
+
 _DELETE = inboxes.delete().where(matches(inboxes, "project", "id"))
 
 
 def create(project: Project, new: NewInbox, base_url: str) -> IssuedInbox:
-    id, secret = secrets.token_hex(12), "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    if len(project.setup.wiring.inboxes) >= MAX_INBOXES:
+        raise Conflict(f"A project can have at most {MAX_INBOXES} inboxes. Delete one first.")
     row = project.tx.insert(
-        inboxes, id=id, project=project.pk, format=new.format, secret=secret, created_at=project.now
+        inboxes,
+        id=secrets.token_hex(12),
+        project=project.pk,
+        format=new.format,
+        **signing.fresh(),
+        worker_cost=to_micros(new.worker_cost) if new.register_workers else None,
+        created_at=project.now,
     )
-    return IssuedInbox(**row._asdict(), url=base_url + id)
+    project.revise()
+    return IssuedInbox(**_fields(row, base_url))
+
+
+def rotate(project: Project, id: str, rotation: Rotation, base_url: str) -> IssuedInbox:
+    row = _find(project, id)
+    project.tx.update(inboxes, number=row.number, **signing.rotated(row, project.now + rotation.grace_seconds))
+    project.revise()
+    return IssuedInbox(**_fields(_find(project, id), base_url))
 
 
 def search(project: Project, paging: Paging, base_url: str) -> Page[InboxView]:
     rows, cursor = page(project.tx, sa.select(inboxes).where(inboxes.c.project == project.pk), inboxes.c.number, paging)
-    return Page(items=[InboxView(**row._asdict(), url=base_url + row.id) for row in rows], next_cursor=cursor)
+    return Page(items=[InboxView(**_fields(row, base_url)) for row in rows], next_cursor=cursor)
 
 
 def delete(project: Project, id: str) -> None:
-    if not project.tx.run(_DELETE, project=project.pk, id=id):
+    """What it has quarantined stays."""
+    project.tx.run(_DELETE, project=project.pk, id=_find(project, id).id)
+    project.revise()
+
+
+def _find(project: Project, id: str) -> Row:
+    if id not in project.setup.wiring.inboxes:
         raise NotFound(f"This project has no inbox {id!r}.")
+    return project.setup.wiring.inboxes[id]
 
 
-def verify(tx: Transaction, id: str, body: bytes, headers: Mapping[str, str]) -> str:
-    """The inbox's project, if the delivery is well signed and fresh."""
-    inbox = tx.first(_BY_ID, id=id)
-    if inbox is None:
-        raise NotFound(f"There is no inbox {id!r}.")
-    try:
-        Webhook(inbox.secret).verify(body, dict(headers), json_parse=False)
-    except WebhookVerificationError as error:
-        raise Unauthenticated(f"The delivery's signature was refused: {str(error).lower()}.") from None
-    return str(inbox.id)
-
-
-async def accept(service: Service, project_id: str, delivery_id: str, delivery: Delivery) -> Receipt:
-    """The delivery's id serves as the idempotency key, unless the answer has its own."""
-    key = hashlib.sha256(delivery_id.encode()).hexdigest()  # of a length that an index can hold
-    caller = Caller("inbox", project_id)
-    return await service.write(project_id, lambda project: answers.submit(project, delivery.data, key), caller)
+def _fields(row: Row, base_url: str) -> dict[str, Any]:
+    cost = None if row.worker_cost is None else from_micros(row.worker_cost)
+    return {**row._asdict(), "url": base_url + row.id, "register_workers": cost is not None, "worker_cost": cost}

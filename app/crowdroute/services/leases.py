@@ -15,6 +15,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import NotFound
 from crowdroute.schemas.assignments import AssignmentStatus
 from crowdroute.schemas.fields import to_json
+from crowdroute.services import events
 from crowdroute.services.project import Project
 from crowdroute.services.settling import settle
 from crowdroute.services.setup import Worker
@@ -22,6 +23,7 @@ from crowdroute.services.setup import Worker
 IS_OPEN = assignments.c.status == constant("open")
 
 _BY_NUMBER = sa.select(assignments).where(matches(assignments, "number"))
+_BY_NUMBERS = sa.select(assignments).where(among(assignments.c.number, "numbers"))
 _OPEN = sa.select(assignments).where(spanned(assignments), IS_OPEN)
 _DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
 _ON_TASKS = sa.select(assignments).where(among(assignments.c.task, "tasks"), unindexed(assignments.c.status) == "open")
@@ -45,6 +47,11 @@ def numbered(project: Project, number: int) -> Row | None:
     return project.tx.first(_BY_NUMBER, number=number)
 
 
+def all_numbered(project: Project, numbers: Sequence[int | None]) -> list[Row]:
+    wanted = list(filter(None, numbers))
+    return project.tx.all(_BY_NUMBERS, numbers=packed(wanted)) if wanted else []
+
+
 def find(project: Project, id: str, *field: str | int) -> Row:
     """To a worker's token, another worker's assignment does not exist."""
     if parts := re.fullmatch(r"([0-9]{1,12})-\w+", id):
@@ -64,7 +71,7 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
     ledger.reserved += worker.cost
     task.hold(worker.number)
     task.started = True
-    return project.tx.insert(
+    lease = project.tx.insert(
         assignments,
         number=ledger.base + ledger.last_assignment,
         nonce=secrets.token_hex(4),
@@ -78,6 +85,8 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
         created_at=project.now,
         expires_at=project.ledger.watch(project.now + project.setup.settings.lease_seconds),
     )
+    events.of_lease(project, lease)
+    return lease
 
 
 def prolong(project: Project, lease: Row, until: float) -> None:
@@ -100,6 +109,12 @@ def release(project: Project, leases: Sequence[Row], status: AssignmentStatus) -
     tasks = project.tasks_numbered({lease.task for lease in leases})
     close(project, leases, tasks, status)
     settle(project, list(tasks.values()), "lease")
+
+
+def forfeit(project: Project, lease: Row) -> None:
+    """It expires now."""
+    project.tx.update(assignments, number=lease.number, expires_at=project.now)
+    release(project, [lease], "expired")
 
 
 def cancel(project: Project, tasks: Sequence[Task]) -> None:

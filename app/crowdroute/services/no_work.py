@@ -24,6 +24,6 @@ def no_work(reason: NoWork) -> Leased:
     return Leased(assignments=[], reason=reason, detail=_DETAILS[reason])
 
 
-def out_of_money(project: Project, price: float) -> Leased:
+def out_of_money(project: Project, price: float) -> NoWork:
     ledger = project.ledger
-    return no_work("budget_reserved" if price <= ledger.remaining + ledger.reserved else "budget_spent")
+    return "budget_reserved" if price <= ledger.remaining + ledger.reserved else "budget_spent"

@@ -1,7 +1,8 @@
 """One project, open inside one transaction: the first argument of nearly every use case."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Literal, TypeVar
@@ -11,7 +12,7 @@ from numpy.random import Generator, default_rng
 
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed
-from crowdroute.db.tables import tasks
+from crowdroute.db.tables import SPAN, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Forbidden, Invalid, NotFound
 from crowdroute.schemas.fields import Paging
@@ -19,7 +20,7 @@ from crowdroute.services.arrivals import Arrivals
 from crowdroute.services.setup import Setup, Worker
 
 T = TypeVar("T")
-Role = Literal["admin", "key", "worker", "inbox"]
+Role = Literal["admin", "key", "worker", "inbox", "dispatch", "label-studio"]
 
 _TASK_BY_ID = Task.select().where(matches(tasks, "project", "id"))
 _TASK_BY_NUMBER = Task.select().where(matches(tasks, "number"))
@@ -64,6 +65,14 @@ class Project:
     def rehearsal(self) -> "Project":
         """A use case that is run on this is refused, or returns, as it would be. It changes nothing."""
         return replace(self, tx=self.tx.rehearsal(), ledger=self.ledger.copy())
+
+    @contextmanager
+    def acting_as(self, caller: Caller) -> Iterator[None]:
+        own, self.caller = self.caller, caller
+        try:
+            yield
+        finally:
+            self.caller = own
 
     def noise(self) -> Generator:
         return default_rng(self.rng.getrandbits(64))
@@ -110,19 +119,24 @@ class Project:
             raise Forbidden("A worker's token reaches only their own work.", "worker")
         return own if id is None else self.setup.worker(id, "worker").number
 
-    def page(self, query: sa.Select[Any], table: sa.Table, paging: Paging) -> tuple[list[Row], str | None]:
-        """One page of this project's tasks, assignments or answers."""
-        return page(
-            self.tx, query.where(table.c.number < self.ledger.span()["end"]), table.c.number, paging, self.ledger.base
-        )
+    def page(
+        self, query: sa.Select[Any], table: sa.Table, paging: Paging, newest_first: bool = False
+    ) -> tuple[list[Row], str | None]:
+        """One page of this project's tasks, assignments, answers or deliveries."""
+        number, base = table.c.number, self.ledger.base
+        far_end = number > base if newest_first else number < base + SPAN
+        return page(self.tx, query.where(far_end), number, paging, base, newest_first)
 
 
 def page(
-    tx: Transaction, query: sa.Select[Any], key: sa.Column[Any], paging: Paging, base: int = 0
+    tx: Transaction, query: sa.Select[Any], key: sa.Column[Any], paging: Paging, base: int = 0, backward: bool = False
 ) -> tuple[list[Row], str | None]:
     """One page of `query` in the order of `key`, which it must select, and the cursor of the next."""
-    query = query.where(key > base + int(paging.cursor or -1))
-    rows = tx.all(query.order_by(key).limit(constant(paging.limit + 1)))
+    if backward:
+        query = query.where(key < base + min(int(paging.cursor or SPAN), SPAN)).order_by(key.desc())
+    else:
+        query = query.where(key > base + int(paging.cursor or -1)).order_by(key)
+    rows = tx.all(query.limit(constant(paging.limit + 1)))
     cursor = str(getattr(rows[paging.limit - 1], key.name) - base) if len(rows) > paging.limit else None
     return rows[: paging.limit], cursor
 

@@ -39,7 +39,7 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
     if not ledger.open or named == []:
         return no_work("importing" if ledger.is_digesting else "finished")
     if worker.cost > ledger.remaining:
-        return out_of_money(project, worker.cost)
+        return no_work(out_of_money(project, worker.cost))
     room, cap = capacity.room(project, worker)
     if room <= 0:
         return no_work(cap)

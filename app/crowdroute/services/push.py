@@ -23,9 +23,16 @@ FIELD = 128  # of a large crowd are scored exactly, after all have been roughly
 SHORTLIST = 8  # workers whose load is looked up for each choice
 
 
-class _Choice(NamedTuple):
+class Choice(NamedTuple):
     worker: Worker
     why: dict[str, Any]
+
+
+class _Ask(NamedTuple):
+    task: Task
+    belief: Floats
+    heard: list[int]  # the workers whose answers it has, or awaits
+    patient: bool
 
 
 def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
@@ -36,8 +43,23 @@ def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
         return _push_gold(project, task, candidates, limit)
     if task.status != "open":
         return no_work("finished")
+    granted: list[Row] = []
+    while len(granted) < limit:
+        choice = choose(project, task, candidates)
+        if isinstance(choice, str):
+            if not granted:
+                return no_work(choice)
+            break
+        granted.append(leases.grant(project, task, *choice))
+        settle(project, [task], "lease")
+    return Leased(assignments=assignments.views(project, granted, [task]))
+
+
+def choose(project: Project, task: Task, candidates: Flags, patient: bool = False) -> Choice | NoWork:
+    """The next worker for an open task. If `patient`, that may be one who holds as many leases as they may."""
+    setup = project.setup
     if not (candidates & setup.members(task.queue)).any():
-        return no_work("no_match")
+        return "no_match"
     belief, replies = beliefs.belief_of(setup, task), Replies(project, [task])
     unused = candidates & replies.unused(task)
     if task.unchecked is not None:
@@ -45,24 +67,16 @@ def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
     if not setup.settings.error_cost and (asking := unused & setup.model.channels.yes_no).any():
         unused[asking] = routing.bearing(belief, setup.declared.sets[asking]) >= routing.SETTLED
     if not unused.any():
-        return no_work("already_seen")
+        return "already_seen"
     if not (free := unused & setup.active).any():
-        return no_work("paused")
-
-    granted: list[Row] = []
-    refusal = no_work("importing" if task.model_version == beliefs.IMPORTED else "all_leased")
-    while len(granted) < limit and task.offer:
-        free[[number for number in task.leased_to if not setup.repeatable[number]]] = False
-        if not (affordable := free & (setup.prices <= project.ledger.remaining)).any():
-            refusal = out_of_money(project, setup.prices[free].min()) if free.any() else refusal
-            break
-        choice = _choose_if_worth(project, task, belief, affordable, replies.heard(task) + task.leased_to)
-        if isinstance(choice, str):
-            refusal = _decline(project, task, unused) if choice == "not_worth_price" else no_work(choice)
-            break
-        granted.append(leases.grant(project, task, *choice))
-        settle(project, [task], "lease")
-    return Leased(assignments=assignments.views(project, granted, [task])) if granted else refusal
+        return "paused"
+    free[[number for number in task.leased_to if not setup.repeatable[number]]] = False
+    if not (task.offer and free.any()):
+        return "importing" if task.model_version == beliefs.IMPORTED else "all_leased"
+    if not (affordable := free & (setup.prices <= project.ledger.remaining)).any():
+        return out_of_money(project, setup.prices[free].min())
+    choice = _choose_if_worth(project, _Ask(task, belief, replies.heard(task) + task.leased_to, patient), affordable)
+    return _decline(project, task, unused) if choice == "not_worth_price" else choice
 
 
 def _push_gold(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
@@ -76,39 +90,39 @@ def _push_gold(project: Project, task: Task, candidates: Flags, limit: int) -> L
     return Leased(assignments=assignments.views(project, granted, [task])) if granted else no_work("gold_not_due")
 
 
-def _choose_if_worth(project: Project, task: Task, belief: Floats, able: Flags, heard: list[int]) -> _Choice | NoWork:
+def _choose_if_worth(project: Project, ask: _Ask, able: Flags) -> Choice | NoWork:
     """If the policy's worker is not worth their price, a stronger one still may be."""
-    setup = project.setup
-    choice = _choose(project, task, belief, np.flatnonzero(able), heard)
+    setup, task = project.setup, ask.task
+    choice = _choose(project, ask, np.flatnonzero(able))
     if isinstance(choice, str) or not (stakes := beliefs.stakes_of(setup, task)):
         return choice
     left, refusal = setup.settings.max_answers - task.answers, None
     if stakes.is_worth_asking(choice.worker.number, setup.router.best_of(able), left):
         return choice
     while (opener := stakes.opener(setup.router.best_of(able), left)) is not None:
-        if not isinstance(choice := _choose(project, task, belief, np.array([opener]), heard), str):
-            return _Choice(choice.worker, choice.why | {"cause": "loss"})
+        if not isinstance(choice := _choose(project, ask, np.array([opener])), str):
+            return Choice(choice.worker, choice.why | {"cause": "loss"})
         able[opener], refusal = False, choice
     return refusal or "not_worth_price"
 
 
-def _decline(project: Project, task: Task, unused: Flags) -> Leased:
+def _decline(project: Project, task: Task, unused: Flags) -> NoWork:
     """Nobody who can be asked is worth their price. Perhaps someone is who is paused, or too dear for the budget."""
     setup, stakes = project.setup, beliefs.stakes_of(project.setup, task)
     left = setup.settings.max_answers - task.answers
     opener = stakes.opener(setup.router.best_of(unused), left) if stakes else None
     if opener is not None and not setup.active[opener]:
-        return no_work("paused")
+        return "paused"
     if opener is not None and setup.prices[opener] > project.ledger.remaining:
         return out_of_money(project, setup.prices[opener])
     project.wait_for_better(task)
     project.tx.save([task])
-    return no_work("not_worth_price")
+    return "not_worth_price"
 
 
-def _choose(project: Project, task: Task, belief: Floats, able: Ints, heard: list[int]) -> _Choice | NoWork:
+def _choose(project: Project, ask: _Ask, able: Ints) -> Choice | NoWork:
     """The best score after load balancing. Workers at a cap are dropped, and the absent while anyone else is left."""
-    setup, spread = project.setup, project.setup.router.spread
+    setup, spread, (task, belief, heard, patient) = project.setup, project.setup.router.spread, ask
     exploring = setup.learns and len(heard) == 1 and overlap.lot(task.position) < overlap.EXPLORED
     policy = setup.router.policy(overlap.EXPLORING if exploring else 0)
     dropped: dict[int, capacity.Load] = {}
@@ -120,6 +134,8 @@ def _choose(project: Project, task: Task, belief: Floats, able: Ints, heard: lis
             chosen = top[0]
             break
         found = capacity.loads(project, numbers[top].tolist())
+        if patient:
+            found = {number: load._replace(room=load.room_today, cap="daily_cap") for number, load in found.items()}
         barred = {number: load for number, load in found.items() if load.room <= 0 or (choosy and load.absent)}
         if numbers[top[0]] not in barred:
             top = top[[number not in barred for number in numbers[top].tolist()]]
@@ -142,7 +158,7 @@ def _choose(project: Project, task: Task, belief: Floats, able: Ints, heard: lis
     why["policy"] = setup.settings.policy
     if exploring or dropped or merits[chosen] < merits[best[0]] * (1 - routing.TIE):
         why["cause"] = "exploring" if exploring else "spread"
-    return _Choice(setup.workers[numbers[chosen]], why)
+    return Choice(setup.workers[numbers[chosen]], why)
 
 
 def _score(

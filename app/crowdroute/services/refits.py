@@ -44,6 +44,11 @@ def has_grown(ledger: Ledger) -> bool:
     return ledger.changes >= ledger.published * GROWTH + LEAST_GROWTH
 
 
+def is_far_behind(ledger: Ledger) -> bool:
+    """Whether the answers have doubled since the last refit, so that one is due."""
+    return ledger.changes >= 2 * (ledger.published + LEAST_GROWTH)
+
+
 def is_due(ledger: Ledger, now: float) -> bool:
     ripe = now >= ledger.changed_at + QUIET_SECONDS or ledger.changes >= ledger.published + LEAST_GROWTH
     rested = now >= ledger.refit_rests_until

@@ -18,7 +18,7 @@ from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.db.writer import Writer
 from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.services import leases
+from crowdroute.services import events, leases
 from crowdroute.services.project import ADMIN, Caller, Project
 from crowdroute.services.setup import Setup
 
@@ -93,9 +93,12 @@ class Service(Reader):
     def apply(self, tx: Transaction, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
         """Run a use case in a transaction that is already writing under the project's id."""
         project = self.open(tx, project_id, caller)
+        milestones = events.milestones(project)
         if leases.expiry_due(project):
             leases.expire(project)
         result = use_case(project)
+        if milestones is not None:
+            events.of_milestones(project, milestones)
         tx.unsaved[project_id] = project.ledger
         self._setups[project_id] = project.setup
         return result

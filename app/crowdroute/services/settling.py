@@ -8,7 +8,8 @@ from crowdroute.db.records import Status, Task
 from crowdroute.db.tables import results
 from crowdroute.schemas.quality import Cause
 from crowdroute.schemas.tasks import ReviewReason
-from crowdroute.services import beliefs, books
+from crowdroute.services import beliefs, books, events
+from crowdroute.services.label_studio import twins
 from crowdroute.services.project import Project
 from crowdroute.services.verdicts import Verdicts
 
@@ -28,7 +29,11 @@ def settle(project: Project, tasks: Sequence[Task], cause: Cause) -> None:
             task.offer = None
         elif task.offer != ("started" if task.started else "fresh"):
             put_on_offer(project, task)
-    project.tx.insert_many(results, [_result(project, task, cause) for task in tasks if _has_new_result(task)])
+    decided = [task for task in tasks if _has_new_result(task)]
+    project.tx.insert_many(results, [_result(project, task, cause) for task in decided])
+    events.of_tasks(project, decided)
+    if project.setup.wiring.has_studio:
+        twins.mark_stale(project, tasks)
     project.tx.save(tasks)
 
 

@@ -22,6 +22,7 @@ from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Invalid, NotFound
 from crowdroute.schemas.fields import to_micros
 from crowdroute.schemas.projects import Label, Settings
+from crowdroute.services.wiring import Wiring
 
 _SETTINGS = sa.select(projects.c.settings, projects.c.created_at).where(matches(projects, "pk"))
 _GUIDELINES = (
@@ -95,6 +96,7 @@ class Setup:
         self.settings = Settings.model_validate_json(stored.settings)
         self.created_at: float = stored.created_at
         self.revoked_tokens = {number for (number,) in tx.tuples(_REVOKED, project=ledger.pk)}
+        self.wiring = Wiring(tx, ledger.pk)
         self.guidelines = Guidelines.load(tx, ledger.pk)
         self.labels = [label.name for label in self.guidelines.labels]
         self._positions = {name: position for position, name in enumerate(self.labels)}
@@ -148,6 +150,11 @@ class Setup:
     def has_caps(self) -> bool:
         own = any(worker.max_leases or worker.max_daily_answers for worker in self.workers)
         return bool(own or self.settings.max_leases or self.settings.max_daily_answers)
+
+    @cached_property
+    def least_price(self) -> float:
+        """Of an answer that is not free."""
+        return float(min(self.prices[self.active & (self.prices > 0)], default=1))
 
     @cached_property
     def blank_belief(self) -> Floats:

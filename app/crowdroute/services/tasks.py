@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
-from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskState, TaskUpload, TaskView
+from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskUpload, TaskView
 from crowdroute.services import beliefs, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.settling import move, place, put_on_offer, settle
@@ -32,7 +32,7 @@ Draft = tuple[str, str | None, str | None, str | None, TaskChange | None]  # an 
 
 def upload(project: Project, items: Sequence[TaskUpload]) -> Counts:
     firsts = dict(first_of_each(items, "id"))
-    counts = store(project, [_draft(item.id, item) for item in firsts.values()], list(firsts))
+    counts = store(project, [draft_of(item.id, item) for item in firsts.values()], list(firsts))
     counts.unchanged = len(items) - counts.created - counts.updated
     return counts
 
@@ -83,7 +83,7 @@ def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
     queues.register(project, [task.queue])
-    _save(project, [task], _content_edits(task, _draft(id, fields), _contents(project, [task])[task.number]))
+    _save(project, [task], _content_edits(task, draft_of(id, fields), _contents(project, [task])[task.number]))
     return views(project, [task])[0]
 
 
@@ -109,30 +109,11 @@ def search(project: Project, query: TaskQuery) -> Page[TaskView]:
     return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
 
 
-def state(setup: Setup, task: Task) -> TaskState:
-    return TaskState(**_state(setup, task))
-
-
-def _state(setup: Setup, task: Task) -> dict[str, Any]:
-    label, confidence = beliefs.result_of(setup, task)
-    return {
-        "id": task.id,
-        "status": task.status,
-        "reason": task.reason,
-        "label": setup.name(label),
-        "confidence": confidence,
-        "belief": setup.by_label(beliefs.belief_of(setup, task)),
-        "decided_by": task.truth_source,
-        "answers": task.answers,
-        "leases": len(task.leased_to),
-    }
-
-
 def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
     stored = _contents(project, found)
     return [
         TaskView(
-            **_state(project.setup, task),
+            **beliefs.state_of(project.setup, task),
             **{name: from_json(getattr(stored[task.number], name)) for name in _DOCUMENTS},
             priority=task.priority,
             queue=task.queue or None,
@@ -157,7 +138,7 @@ def _new(project: Project, task: Task, fields: TaskChange, at: int) -> Task:
     return task
 
 
-def _draft(id: str, fields: TaskChange) -> Draft:
+def draft_of(id: str, fields: TaskChange) -> Draft:
     return id, to_json(fields.data), to_json(fields.meta), to_json(fields.features), fields
 
 

@@ -76,6 +76,13 @@ def undo(project: Project, id: int) -> VoidView:
     return _view(project, record)
 
 
+def undo_for(project: Project, answer: Row, reason: str) -> None:
+    """Whatever took this one answer out for this reason."""
+    for record in project.tx.all(_IN_FORCE, project=project.pk, worker=answer.worker):
+        if (record.answer, record.reason) == (answer.number - project.ledger.base, reason):
+            undo(project, record.number)
+
+
 def search(project: Project, paging: Paging) -> Page[VoidView]:
     rows, cursor = page(project.tx, sa.select(voids).where(voids.c.project == project.pk), voids.c.number, paging)
     return Page(items=[_view(project, row) for row in rows], next_cursor=cursor)

@@ -20,7 +20,7 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
-    """Run the service. It reads CROWDROUTE_DATABASE_URL, CROWDROUTE_ADMIN_TOKEN and CROWDROUTE_CORS_ORIGINS."""
+    """Run the service. It reads CROWDROUTE_DATABASE_URL, _ADMIN_TOKEN, _CORS_ORIGINS and _WEBHOOK_ALLOW_HOSTS."""
     from crowdroute.cli import operating
 
     with suppress(KeyboardInterrupt):

@@ -1,0 +1,159 @@
+"""Requests to addresses that users name.
+
+They use httpcore, the layer beneath httpx, which lets a connection go to the very address that was checked. It also
+follows no redirect, keeps no cookie and obeys no proxy.
+"""
+
+import asyncio
+import ipaddress
+import socket
+import ssl
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any, NamedTuple, Self
+
+import httpcore
+import httpx
+
+from crowdroute.errors import Invalid
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+CONNECT_SECONDS = 5  # for an address, before the host's next is tried
+
+_AGENT = f"crowdroute/{version('crowdroute')}"
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+_FAILURES = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError, UnicodeError)
+
+
+class NoReply(Exception):
+    """Its message names the cause, and quotes nothing that was sent."""
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: dict[str, str]  # by their names in lower case
+    body: bytes | None  # None if it is longer than the caller would take
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+
+async def resolve(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+def is_public(address: str) -> bool:
+    """An IPv4 address inside an IPv6 one is judged as itself."""
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv6Address):
+        ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip)
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
+
+
+class Guard(httpcore.AsyncNetworkBackend):
+    """Connects only to public addresses, and to the hosts that the operator has allowed."""
+
+    def __init__(
+        self,
+        allowed: Collection[str],
+        resolver: Resolver = resolve,
+        network: httpcore.AsyncNetworkBackend | None = None,
+    ) -> None:
+        self._allowed = {_plain(host) for host in allowed}
+        self._resolve, self._network = resolver, network or httpcore.AnyIOBackend()
+
+    def check(self, url: str, *field: str | int) -> None:
+        """An early word, for an address that is private on its face. A name is checked at each connection."""
+        host = _plain(httpx.URL(url).host)
+        try:
+            public = is_public(host)
+        except ValueError:
+            public = host != "localhost"
+        if not (public or host in self._allowed):
+            raise Invalid(_refusal(host), *field)
+
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[Any] | None = None,
+    ) -> httpcore.AsyncNetworkStream:
+        *first, last = addresses = list(dict.fromkeys(await self._resolve(host)))
+        if _plain(host) not in self._allowed and not all(
+            is_public(each) or each in self._allowed for each in addresses
+        ):
+            raise NoReply(_refusal(host))
+        for address in first:
+            try:
+                return await self._network.connect_tcp(address, port, CONNECT_SECONDS)
+            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+                continue
+        return await self._network.connect_tcp(last, port, timeout)
+
+
+class Line:
+    """Connections that are kept open. Each receiver has its own, so that a slow one takes none from the others."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._pool = httpcore.AsyncConnectionPool(
+            _tls(), max_connections=None, keepalive_expiry=4, network_backend=guard
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """It can be used again."""
+        await self._pool.aclose()
+
+    async def call(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, seconds: float, limit: int
+    ) -> Reply:
+        """A `body` is JSON. `seconds` is for the whole reply, and `limit` is its size in bytes."""
+        to = httpx.URL(url)
+        target = httpcore.URL(scheme=to.raw_scheme, host=to.raw_host, port=to.port, target=to.raw_path)
+        sent = {"Host": to.netloc.decode(), "User-Agent": _AGENT, "Content-Type": "application/json", **headers}
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                self._pool.stream(method, target, headers=[*sent.items()], content=body) as reply,
+            ):
+                received = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in reply.headers}
+                content = bytearray()
+                async for chunk in reply.aiter_stream():
+                    content += chunk
+                    if len(content) > limit:
+                        return Reply(reply.status, received, None)
+                return Reply(reply.status, received, bytes(content))
+        except TimeoutError:
+            raise NoReply(f"There was no reply within {seconds:g} seconds.") from None
+        except _FAILURES as error:
+            raise NoReply(f"There was no reply from {to.netloc.decode()}: {_cause(error)}.") from None
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()  # obeys SSL_CERT_FILE
+
+
+def _plain(host: str) -> str:
+    return host.lower().strip("[]").rstrip(".")
+
+
+def _refusal(host: str) -> str:
+    return f"{host} is a private address. The operator can allow it in CROWDROUTE_WEBHOOK_ALLOW_HOSTS."
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, httpcore.ProtocolError):  # its text may quote a header
+        return "it hung up, or does not speak HTTP"
+    return str(error).rstrip(".") or "the connection broke"
