@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test lint bench bench-aggregation bench-files
+.PHONY: install demo test test-label-studio lint bench bench-aggregation bench-files
 
 install: .venv/installed
 
@@ -11,6 +11,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+test-label-studio: .venv/installed-dev
+	$(BIN)/pytest tests/label_studio --real-label-studio -k "not postgres" -rP --show-capture=stdout $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the tests that would be skipped")
+    parser.addoption("--real-label-studio", action="store_true", help="install and use it, in place of its stand-in")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -190,10 +190,14 @@ def run(*arguments, cwd=None, **settings):
 class Process:
     """`crowdroute serve`. It is killed, not stopped, when the block ends."""
 
-    def __init__(self, command=COMMAND, cwd=None, **settings):
+    def __init__(self, command=COMMAND, cwd=None, port=0, **settings):
         self.output = ""
         self.process = subprocess.Popen(
-            [*command, "serve", "--port", "0"], env=environment(**settings), cwd=cwd, stdout=subprocess.PIPE, text=True
+            [*command, "serve", "--port", str(port)],
+            env=environment(**settings),
+            cwd=cwd,
+            stdout=subprocess.PIPE,
+            text=True,
         )
 
     def __enter__(self):

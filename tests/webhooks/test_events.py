@@ -40,11 +40,11 @@ def test_a_campaign_is_told_in_signed_events(api, receive):
     project.patch(max_answers=5)
     project.patch("/workers/w2", suspended=True)
 
-    events = receiver.events(9)
+    events = receiver.events(10)
     assert [event["type"] for event in events] == [
         *("assignment.created", "task.done", "budget.low", "budget.spent", "project.finished"),
         *("task.review", "task.reopened", "worker.suspended", "task.review", "project.finished"),
-    ][: len(events)]
+    ]
     assert events[0]["data"] == lease
     assert {"id": "t0", "status": "done", "label": "cat", "answers": 2}.items() <= events[1]["data"].items()
     assert {"spent": 2, "budget": 2.2, "done": 1}.items() <= events[2]["data"].items()
