@@ -73,9 +73,9 @@ def children_of(pid: int) -> list[int]:
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
-def cpu_seconds(pid: int) -> float:
-    """Of the service and its child processes."""
-    stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split() for each in (pid, *children_of(pid)))
+def cpu_seconds(pid: int, children: bool = True) -> float:
+    pids = [pid, *children_of(pid)] if children else [pid]
+    stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split() for each in pids)
     return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
