@@ -9,7 +9,7 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +21,7 @@ from crowdroute.errors import Invalid
 Resolver = Callable[[str], Awaitable[list[str]]]
 
 CONNECT_SECONDS = 5  # for an address, before the host's next is tried
+IDLE_SECONDS = 1.5  # before common servers hang up on a connection, the quickest of which take 2
 
 _AGENT = f"crowdroute/{version('crowdroute')}"
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
@@ -98,12 +99,11 @@ class Guard(httpcore.AsyncNetworkBackend):
 
 
 class Line:
-    """Connections that are kept open. Each receiver has its own, so that a slow one takes none from the others."""
+    """Connections to one receiver, which are kept open. httpcore's pool would poll each of them at every request."""
 
     def __init__(self, guard: Guard) -> None:
-        self._pool = httpcore.AsyncConnectionPool(
-            _tls(), max_connections=None, keepalive_expiry=4, network_backend=guard
-        )
+        self._guard = guard
+        self._idle: list[httpcore.AsyncHTTPConnection] = []
 
     async def __aenter__(self) -> Self:
         return self
@@ -113,31 +113,53 @@ class Line:
 
     async def close(self) -> None:
         """It can be used again."""
-        await self._pool.aclose()
+        while self._idle:
+            await self._idle.pop().aclose()
 
     async def call(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, seconds: float, limit: int
     ) -> Reply:
         """A `body` is JSON. `seconds` is for the whole reply, and `limit` is its size in bytes."""
-        to = httpx.URL(url)
-        target = httpcore.URL(scheme=to.raw_scheme, host=to.raw_host, port=to.port, target=to.raw_path)
-        sent = {"Host": to.netloc.decode(), "User-Agent": _AGENT, "Content-Type": "application/json", **headers}
+        target, host = _parsed(url)
+        sent = [*{"Host": host, "User-Agent": _AGENT, "Content-Type": "application/json", **headers}.items()]
+        connection = await self._connection(target.origin)
         try:
-            async with (
-                asyncio.timeout(seconds),
-                self._pool.stream(method, target, headers=[*sent.items()], content=body) as reply,
-            ):
-                received = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in reply.headers}
-                content = bytearray()
-                async for chunk in reply.aiter_stream():
-                    content += chunk
-                    if len(content) > limit:
-                        return Reply(reply.status, received, None)
-                return Reply(reply.status, received, bytes(content))
+            async with asyncio.timeout(seconds), connection.stream(method, target, headers=sent, content=body) as reply:
+                return await _read(reply, limit)
         except TimeoutError:
             raise NoReply(f"There was no reply within {seconds:g} seconds.") from None
         except _FAILURES as error:
-            raise NoReply(f"There was no reply from {to.netloc.decode()}: {_cause(error)}.") from None
+            raise NoReply(f"There was no reply from {host}: {_cause(error)}.") from None
+        finally:
+            if connection.is_available():
+                self._idle.append(connection)
+            else:
+                await connection.aclose()
+
+    async def _connection(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
+        while self._idle:
+            connection = self._idle.pop()
+            if connection.can_handle_request(origin) and not connection.has_expired():
+                return connection
+            await connection.aclose()
+        return httpcore.AsyncHTTPConnection(origin, _tls(), IDLE_SECONDS, network_backend=self._guard)
+
+
+async def _read(reply: httpcore.Response, limit: int) -> Reply:
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in reply.headers}
+    body = bytearray()
+    async for chunk in reply.aiter_stream():
+        body += chunk
+        if len(body) > limit:
+            return Reply(reply.status, headers, None)
+    return Reply(reply.status, headers, bytes(body))
+
+
+@lru_cache(maxsize=256)
+def _parsed(url: str) -> tuple[httpcore.URL, str]:
+    """Also gives the header `Host`."""
+    to = httpx.URL(url)
+    return httpcore.URL(scheme=to.raw_scheme, host=to.raw_host, port=to.port, target=to.raw_path), to.netloc.decode()
 
 
 @cache
