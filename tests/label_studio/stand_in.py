@@ -119,11 +119,11 @@ def application(admin_token):
             recount(task)
         ring(id, "TASKS_CREATED")
 
-    @route("POST", "projects/{id}/import/predictions")
-    def _(user, given, id):
-        if any(each["task"] not in tasks for each in given):
+    @route("POST", "predictions/")
+    def _(user, given):
+        if given["task"] not in tasks or not 0 <= given["score"] <= 1:
             raise HTTPException(400)
-        return [predictions.add(project=id, **each) for each in given if 0 <= each["score"] <= 1]
+        return predictions.add(project=tasks[given["task"]]["project"], **given)
 
     @route("GET", "projects/{id}/next/")
     def _(user, given, id):

@@ -87,11 +87,14 @@ class LabelStudio:
     async def steer(self, task: int, overlap: int, labeled: bool) -> None:
         await self._call("PATCH", f"tasks/{task}/", {"overlap": overlap, "is_labeled": labeled})
 
-    async def score(self, scores: dict[int, float]) -> None:
-        """From 0 to 1. A task's lowest counts, and the lowest task goes first."""
-        empty = {"result": [], "model_version": MODEL_VERSION}
-        predictions = [empty | {"task": task, "score": score} for task, score in scores.items()]
-        await self._call("POST", f"projects/{self._project}/import/predictions", predictions)
+    async def score(self, task: int, score: float) -> None:
+        """From 0 to 1. A task's lowest counts, and the lowest task goes first.
+
+        One at a time, since its bulk import recounts every task of the project.
+        """
+        await self._call(
+            "POST", "predictions/", {"task": task, "score": score, "result": [], "model_version": MODEL_VERSION}
+        )
 
     async def unscore(self, task: int) -> None:
         for prediction in await self._read(_ENTRIES, f"predictions/?task={task}"):

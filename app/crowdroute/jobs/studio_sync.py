@@ -21,7 +21,7 @@ T = TypeVar("T")
 CHUNK = 50  # tasks in a transaction
 MARGIN_SECONDS = 2  # for a change that was stamped before a read began, and committed after
 COMPARE_SECONDS = 3600  # some changes leave no stamp, such as one to the project's overlap
-ORDERS_AT_ONCE = 25  # about a second of Label Studio's time, after which the claim is renewed
+ORDERS_AT_ONCE = 10  # a second or two of Label Studio's time, after which the claim is renewed
 
 _LAST = 2**62
 
@@ -100,19 +100,9 @@ class Sync:
             more |= bool(orders)
 
     async def _obey(self, orders: Sequence[steering.Order]) -> None:
-        studio = self._studio
         try:
             for order in orders:
-                if order.demoted:
-                    await studio.unscore(order.remote)
-            if scores := {order.remote: order.score for order in orders if order.score is not None}:
-                await studio.score(scores)
-            if scores and not self._is_ordered:
-                await studio.follow_scores()
-                self._is_ordered = True
-            for order in orders:
-                if order.offer:
-                    await studio.steer(order.remote, *order.offer)
+                await self._pass_on(order)
         except (NotFound, Invalid):
             before = await self._write(_set)
             await self._compare()
@@ -120,6 +110,17 @@ class Sync:
                 return
             raise
         await self._write(lambda project, _: steering.confirm(project, orders))
+
+    async def _pass_on(self, order: steering.Order) -> None:
+        if order.demoted:
+            await self._studio.unscore(order.remote)
+        if order.score is not None:
+            await self._studio.score(order.remote, order.score)
+        if order.score is not None and not self._is_ordered:
+            await self._studio.follow_scores()
+            self._is_ordered = True
+        if order.offer:
+            await self._studio.steer(order.remote, *order.offer)
 
     async def _write(self, use_case: Callable[[Project, Link], T]) -> T:
         claim = self._claim

@@ -22,7 +22,7 @@ from crowdroute.services.settling import move, settle
 from crowdroute.services.setup import NO_QUEUE
 
 BATCH = 200
-AHEAD = 100  # fresh tasks are given a score. Label Studio takes 6 ms to store one, and offers the rest last, at random
+AHEAD = 100  # fresh tasks are given a score. Each takes a request, and Label Studio offers the rest last, at random
 
 _IN_PROJECT = (studio_tasks.c.task > sa.bindparam("after"), studio_tasks.c.task < sa.bindparam("end"))
 _STALE = (
