@@ -5,6 +5,7 @@ import json
 import pytest
 
 from crowdroute.schemas.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_LABELS, MAX_NESTING
+from crowdroute.schemas.fields import Input
 from tests.support.service import fields_at_fault
 
 JSON = {"Content-Type": "application/json"}
@@ -177,16 +178,13 @@ def test_an_export_spans_its_pages(api):
 
 
 def test_the_openapi_document_is_whole_and_its_examples_are_valid(api):
-    from crowdroute.schemas import access, answers, assignments, files, projects, quality, tasks, workers
-
     text = api.http.get("/openapi.json").text
     schemas = json.loads(text)["components"]["schemas"]
     assert {reference.partition('"')[0] for reference in text.split("#/components/schemas/")[1:]} <= set(schemas)
-    models = {
-        n: m
-        for module in (access, answers, assignments, files, projects, quality, tasks, workers)
-        for n, m in vars(module).items()
-    }
+    models, unseen = {}, [Input]
+    while unseen:
+        models[(model := unseen.pop()).__name__] = model
+        unseen += model.__subclasses__()
     examples = [(name, example) for name, schema in schemas.items() for example in schema.get("examples", ())]
     assert len(examples) > 12
     for name, example in examples:
