@@ -11,8 +11,9 @@ from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from crowdroute.api import (
@@ -51,6 +52,7 @@ _ROUTERS = (
     projects.routes,
     workers.routes,
     tasks.routes,
+    quality.reviewer_routes,
     quality.routes,
     files.routes,
     access.admin_routes,
@@ -60,8 +62,15 @@ _ROUTERS = (
     webhooks.routes,
     label_studio.routes,
     health.routes,
-    pages.routes,
+    *pages.ROUTERS,
 )
+
+
+class _Assets(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"  # or an upgrade would meet old scripts
+        return response
 
 
 def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAPI:
@@ -80,7 +89,7 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
             background = asyncio.create_task(upkeep.run(service, refitter, clerk, courier, liaison))
             jobs = {"refitter": refitter, "clerk": clerk, "courier": courier, "liaison": liaison}
             doors = {"doorkeeper": Doorkeeper(service, admin_token or None), "postbox": Postbox(service)}
-            yield {"service": service, **jobs, **doors}
+            yield {"service": service, "forecasts": {}, **jobs, **doors}
             background.cancel()
             with suppress(asyncio.CancelledError):
                 await background
@@ -91,12 +100,14 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
         summary="Routes labelling tasks to the worker whose answer is worth most for its price.",
         version=version("crowdroute"),
         lifespan=lifespan,
+        docs_url=None,  # its own page has a script inline
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
     )
     for router in _ROUTERS:
         app.router.routes += router.routes
+    app.mount("/static", _Assets(packages=[("crowdroute.web", "static")]))
     problems.install(app)
     _complete_openapi(app)
     if config.cors_origins:

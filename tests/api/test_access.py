@@ -31,7 +31,10 @@ def test_every_route_turns_away_whom_it_should(api):
                 caller: api.http.request(method, url, headers={"Authorization": f"Bearer {token}"}).status_code
                 for caller, token in callers.items()
             }
-            admins_alone = re.search(r"/(projects$|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures)", path) is not None
+            admins_alone = (
+                re.search(r"/(projects$|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures)", path)
+                is not None
+            )
             admins_alone |= (method, path) == ("delete", "/v1/projects/{project}")
             assert api.http.request(method, url).status_code == statuses["stranger"] == 401, path
             assert statuses["neighbour"] == 403, path

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from crowdroute.schemas.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_LABELS, MAX_NESTING
-from crowdroute.schemas.fields import Input
+from crowdroute.schemas.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_LABELS, MAX_NESTING, Input
 from tests.support.service import fields_at_fault
 
 JSON = {"Content-Type": "application/json"}
@@ -183,7 +182,8 @@ def test_the_openapi_document_is_whole_and_its_examples_are_valid(api):
     assert {reference.partition('"')[0] for reference in text.split("#/components/schemas/")[1:]} <= set(schemas)
     models, unseen = {}, [Input]
     while unseen:
-        models[(model := unseen.pop()).__name__] = model
+        model = unseen.pop()
+        models[model.__name__] = model
         unseen += model.__subclasses__()
     examples = [(name, example) for name, schema in schemas.items() for example in schema.get("examples", ())]
     assert len(examples) > 12

@@ -32,6 +32,7 @@ _PROJECT_ID = re.compile(PROJECT_ID)
 _PROJECT_PARAMETER = {"name": "project", "in": "path", "required": True, "schema": {"type": "string"}}
 _REFUSALS: dict[Role, str] = {
     "key": "Only the admin token can do this.",
+    "reviewer": "A reviewer's token can rule on tasks, and nothing else.",
     "worker": "A worker's token reaches only their own assignments, answers and earnings.",
 }
 
@@ -194,6 +195,10 @@ class AdminRoute(Route):
 
 class StaffRoute(Route):
     roles = ("admin", "key")
+
+
+class ReviewerRoute(Route):
+    roles = ("admin", "key", "reviewer")
 
 
 class WorkerRoute(Route):

@@ -54,19 +54,19 @@ async def read_import(call: Call, id: Number) -> Import:
 @routes.get("/results.{format}", **_DOWNLOAD)
 async def export_results(call: Call, format: Format, options: Options) -> StreamingResponse:
     """One row a task, with its content as columns."""
-    return await _download(call, exports.results, format, options)
+    return await download(call, exports.results, format, options)
 
 
 @routes.get("/answers.{format}", **_DOWNLOAD)
 async def export_answers(call: Call, format: Format, options: Options) -> StreamingResponse:
     """One row an answer, without skips and corrected slips."""
-    return await _download(call, exports.standing_answers, format, options)
+    return await download(call, exports.standing_answers, format, options)
 
 
 @routes.get("/workers.{format}", **_DOWNLOAD)
 async def export_workers(call: Call, format: Format, options: Options) -> StreamingResponse:
     """One row a worker: their settings, reliability and earnings."""
-    return await _download(call, exports.workers, format, options)
+    return await download(call, exports.workers, format, options)
 
 
 @routes.post("/payouts", openapi_extra=TAKES_KEY)
@@ -84,10 +84,10 @@ async def list_payouts(call: Call, paging: Annotated[Paging, Query()]) -> Page[P
 @routes.get("/payouts/{id}.{format}", **_DOWNLOAD)
 async def export_payout(call: Call, id: Number, format: Format, options: Options) -> StreamingResponse:
     """One row a worker."""
-    return await _download(call, partial(exports.payout, id), format, options)
+    return await download(call, partial(exports.payout, id), format, options)
 
 
-async def _download(call: Call, rows: Rows, format: Format, options: ExportQuery) -> StreamingResponse:
+async def download(call: Call, rows: Rows, format: Format, options: ExportQuery) -> StreamingResponse:
     rest = call.clerk.export(call.project_id, rows, format, options.escape)
     first = await anext(rest, b"")  # before the reply begins, so that a failure can still set its status
 

@@ -2,9 +2,9 @@ from typing import Annotated
 
 from fastapi import Body, Query, Response
 
-from crowdroute.api.calls import Call, StaffRoute, router
+from crowdroute.api.calls import Call, ReviewerRoute, StaffRoute, router
 from crowdroute.schemas.answers import AnswerQuery, AnswerView
-from crowdroute.schemas.fields import Batch, Counts, Number, Page, Paging
+from crowdroute.schemas.fields import Batch, Counts, Id, Number, Page, Paging
 from crowdroute.schemas.quality import (
     AgreementReport,
     AuditReport,
@@ -14,22 +14,24 @@ from crowdroute.schemas.quality import (
     ReviewQuery,
     ReviewQueue,
     SampleRequest,
+    VoidPreview,
     VoidRequest,
     VoidView,
 )
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import answer_log, audits, findings, review, rulings, voids
+from crowdroute.services import answer_log, audits, findings, review, rulings, void_preview, voids
 
 routes = router(StaffRoute, "Quality")
+reviewer_routes = router(ReviewerRoute, "Quality")
 
 
-@routes.get("/review")
+@reviewer_routes.get("/review")
 async def list_review(call: Call, query: Annotated[ReviewQuery, Query()]) -> ReviewQueue:
     """The tasks that await an expert, with their answers."""
     return await call.read(lambda project: review.queue(project, query))
 
 
-@routes.post("/rulings")
+@reviewer_routes.post("/rulings")
 async def rule(call: Call, items: Annotated[Batch[Ruling], Body()]) -> Counts:
     """Record an expert's decisions. A ruled task is done, and no answer or refit changes its label."""
     return await call.write(lambda project: rulings.rule(project, items))
@@ -41,14 +43,14 @@ async def read_history(call: Call, query: Annotated[HistoryQuery, Query()]) -> H
     return await call.read(lambda project: review.history(project, query.task))
 
 
-@routes.post("/audit/sample")
+@reviewer_routes.post("/audit/sample")
 async def draw_audit_sample(call: Call, request: SampleRequest | None = None) -> AuditSample:
     """The drawn tasks that await a ruling. If there are none, it draws new ones at random from those with answers."""
     drawn = await call.read(lambda project: audits.draw(project, request or SampleRequest()))
     return await call.write(lambda project: audits.offer(project, drawn))
 
 
-@routes.delete("/audit/sample", status_code=204, response_class=Response)
+@reviewer_routes.delete("/audit/sample", status_code=204, response_class=Response)
 async def drop_audit_sample(call: Call) -> None:
     """Give up on the drawn tasks that await a ruling, so that a new sample can be drawn."""
     await call.write(audits.drop_pending)
@@ -72,6 +74,12 @@ async def read_agreement(call: Call) -> AgreementReport:
 async def void(call: Call, request: VoidRequest) -> VoidView:
     """Take an answer, or all of a worker's, out of the evidence. It returns once their tasks are re-evaluated."""
     return await call.write_and_sweep(lambda project: voids.void(project, request))
+
+
+@routes.get("/voids/preview")
+async def preview_void(call: Call, worker: Id) -> VoidPreview:
+    """What voiding this worker's answers would change."""
+    return await call.read(lambda project: void_preview.of_worker(project, worker))
 
 
 @routes.get("/voids")

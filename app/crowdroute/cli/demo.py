@@ -4,49 +4,65 @@ import secrets
 import socket
 import tempfile
 import threading
-from collections.abc import Iterable
 from contextlib import closing, suppress
+from itertools import takewhile
 
-import httpx
 from pydantic import SecretStr
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Column, Table
 
 from crowdroute import server
+from crowdroute.client import Client
 from crowdroute.config import Config
 from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate
 from crowdroute.errors import Unavailable
-from crowdroute.simulation import campaign
+from crowdroute.simulation.campaign import Campaign, Clock
 from crowdroute.simulation.crowd import Outcome, SimulatedCrowd
 
-PROJECT = "demo"
+PROJECT, VISITOR = "tickets", "you"
 OVERLAP = 5
+HEAD_START = 0.3  # seconds of work for each task, which does about a quarter of them
+AUDITED = 60
+FOREVER = 10**7  # seconds
 
 
 def run(port: int | None, tasks: int, seed: int, stay: bool) -> None:
-    console, crowd, token = Console(highlight=False), SimulatedCrowd(tasks, seed), secrets.token_hex(16)
+    console, crowd, token = Console(highlight=False, soft_wrap=True), SimulatedCrowd(tasks, seed), secrets.token_hex(16)
+    clock = Clock(behind=HEAD_START * tasks if stay else FOREVER)
     with tempfile.TemporaryDirectory() as folder, _listen(port) as listener:
         config = Config(database_url=f"sqlite:///{folder}/demo.db", admin_token=SecretStr(token))
         with closing(Database(config.database_url)) as database:
             migrate(database)
-        with server.in_background(server.create_app(config), listener) as url:
-            console.print(f"{len(crowd.workers)} simulated workers, of unknown quality, label {tasks:,} tasks.")
-            http = httpx.Client(
-                base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=300, trust_env=False
+        with server.in_background(server.create_app(config, clock), listener) as url, Client(url, token) as client:
+            console.print(
+                f"{len(crowd.workers)} simulated workers, of unknown quality, sort {tasks:,} made-up tickets."
             )
-            with http, Progress(console=console) as progress:
-
-                def track(waiting: list[str]) -> Iterable[str]:
-                    return progress.track(waiting, description="Reopened by a refit" if progress.tasks else "Labelling")
-
-                routed = campaign.run(http, PROJECT, crowd, track)
-            console.print(_comparison(tasks, routed, crowd.fixed_overlap(OVERLAP)))
+            campaign = Campaign(client, PROJECT, crowd, clock)
+            work = campaign.work()
+            with console.status("Giving them a head start" if stay else "Labelling"):
+                for _ in takewhile(lambda _: clock.behind, work):
+                    pass
+                if stay:
+                    campaign.audit(AUDITED)
             if stay:
-                console.print(f"Dashboard:   {url}/admin\nAPI:         {url}/docs\nAdmin token: {token}")
-                console.print("Ctrl-C stops the service and deletes its data.")
+                _invite(console, campaign, url, token)
+                for _ in work:
+                    pass
+            console.print(
+                _comparison(len(campaign.tasks), campaign.outcome(), crowd.fixed_overlap(campaign.tasks, OVERLAP))
+            )
+            if stay:
                 threading.Event().wait()
+
+
+def _invite(console: Console, campaign: Campaign, url: str, token: str) -> None:
+    campaign.project.add_workers([{"id": VISITOR, "cost": 0.02}])
+    console.print("They are at work now. Some are careless and some biased: see if you can find them.\n")
+    console.print(f"Dashboard:       {url}/admin/sign-in?next=/admin/projects/{PROJECT}#{token}")
+    console.print(f"Label yourself:  {url}/label/{PROJECT}#{campaign.project.issue_token(VISITOR).token}")
+    console.print(f"API:             {url}/docs, with the admin token {token}\n")
+    console.print("Ctrl-C stops the service and deletes its data.")
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -21,8 +21,16 @@ from crowdroute.schemas.fields import MAX_FILE_BYTES, Counts
 from crowdroute.schemas.files import Erasure, Import, ImportKind, Payout
 from crowdroute.schemas.forecasts import Forecast
 from crowdroute.schemas.projects import ProjectView, RefitView
-from crowdroute.schemas.quality import AgreementReport, AuditReport, AuditSample, History, ReviewItem, VoidView
-from crowdroute.schemas.tasks import ReviewReason, Status, TaskView
+from crowdroute.schemas.quality import (
+    AgreementReport,
+    AuditReport,
+    AuditSample,
+    History,
+    ReviewItem,
+    VoidPreview,
+    VoidView,
+)
+from crowdroute.schemas.tasks import ReviewReason, TaskView
 from crowdroute.schemas.workers import Earnings, WorkerDetail, WorkerView
 
 Exportable = Literal["results", "answers", "workers"] | Payout | int
@@ -129,10 +137,8 @@ class Project(Connections):
         """As `add_workers`."""
         return self._transport.upload(f"{self._path}/tasks", tasks)
 
-    def tasks(
-        self, *, status: Status | None = None, reason: ReviewReason | None = None, queue: str | None = None
-    ) -> Iterator[TaskView]:
-        return self._pages(TaskView, f"{self._path}/tasks", status=status, reason=reason, queue=queue)
+    def tasks(self, **filters: Any) -> Iterator[TaskView]:
+        return self._pages(TaskView, f"{self._path}/tasks", **filters)
 
     def task(self, id: str) -> TaskView:
         return self._call(TaskView, "GET", f"{self._path}/tasks/{segment(id)}")
@@ -213,6 +219,9 @@ class Project(Connections):
         request = {"worker": worker, "answer": answer, "reason": reason}
         return self._call(VoidView, "POST", f"{self._path}/voids", request, timeout=None)
 
+    def preview_void(self, worker: str) -> VoidPreview:
+        return self._call(VoidPreview, "GET", f"{self._path}/voids/preview", query={"worker": worker})
+
     def undo_void(self, id: int) -> VoidView:
         return self._call(VoidView, "DELETE", f"{self._path}/voids/{id:d}", timeout=None)
 
@@ -223,6 +232,9 @@ class Project(Connections):
 
     def issue_key(self, name: str | None = None) -> IssuedCredential:
         return self._call(IssuedCredential, "POST", f"{self._path}/keys", {"name": name}, repeatable=False)
+
+    def issue_reviewer(self, name: str | None = None) -> IssuedCredential:
+        return self._call(IssuedCredential, "POST", f"{self._path}/reviewers", {"name": name}, repeatable=False)
 
     def tokens(self) -> Iterator[CredentialView]:
         return self._pages(CredentialView, f"{self._path}/tokens")

@@ -17,7 +17,7 @@ _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 def encode(rows: Iterable[Iterable[Any]], escape: bool = True) -> bytes:
     """Without `escape`, the file is for programs, and text is left as it is."""
-    text, cell = io.StringIO(), _escaped if escape else text_of
+    text, cell = io.StringIO(), escaped if escape else text_of
     csv.writer(text).writerows([value if type(value) in _AS_THEY_ARE else cell(value) for value in row] for row in rows)
     return text.getvalue().encode()
 
@@ -39,6 +39,6 @@ def _would_run(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)
 
 
-def _escaped(value: Any) -> str:
+def escaped(value: Any) -> str:
     text = value if type(value) is str else text_of(value)
     return f"'{text}" if _FORMULA.match(text) and _would_run(text) else text

@@ -1,7 +1,7 @@
 """Imports, payouts and erasures."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -53,6 +53,8 @@ class Import(Counts):
     overtaken: int = 0
     """Rows that were left out because live work contradicted them after the check."""
     notes: list[str]
+    sample: list[dict[str, Any]] = Field(default_factory=list)
+    """From a dry run: the first rows that would be stored, as they were read."""
     created_at: datetime
 
 

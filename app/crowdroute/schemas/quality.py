@@ -74,8 +74,22 @@ class ReviewQuery(Paging):
     reason: ReviewReason | None = None
 
 
+class Opinion(Output):
+    """What a reviewer is shown of an answer."""
+
+    label: str | None
+    yes: bool | None
+    principal_set: list[str] | None
+    skip: bool
+    reason: str | None
+    counted: bool
+    meta: Any
+
+
 class ReviewItem(TaskView):
-    replies: list[AnswerView]
+    """A reviewer is shown no `meta` of the task's, and neither who answered nor at what price."""
+
+    replies: list[AnswerView] | list[Opinion]
     """The latest answers and skips."""
 
 
@@ -97,6 +111,16 @@ class VoidRequest(Input):
         if (self.answer is None) == (self.worker is None):
             raise ValueError("needs exactly one of `answer` and `worker`")
         return self
+
+
+class VoidPreview(Output):
+    answers: int
+    labels_changed: int
+    labels_lost: int
+    """Tasks that have no other answer."""
+    no_longer_done: int
+    estimated: bool
+    """The counts are scaled up from a sample of the worker's tasks."""
 
 
 class VoidView(Output):

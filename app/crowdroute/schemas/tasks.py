@@ -52,6 +52,13 @@ class TaskQuery(Paging):
     status: Status | None = None
     reason: ReviewReason | None = None
     queue: Name | None = None
+    label: Name | None = None
+    """Known, or as the answers have it."""
+    decided_by: Literal["gold", "ruling", "audit"] | None = None
+    below: float | None = Field(None, ge=0, le=1)
+    """Only answered tasks whose confidence is below this."""
+    search: Id | None = None
+    """Part of the id."""
 
 
 class TaskState(Output):

@@ -68,6 +68,8 @@ class WorkerView(Output):
     """What the project that they were copied from had learned. Learning here starts from it."""
     former_accuracy: float | None
     """Set if they have got clearly worse. `accuracy` then covers only their answers since."""
+    blind_spot: str | None
+    """A label that they get right clearly less often than the others."""
     checked_answers: float
     """How many answers that estimate effectively rests on."""
     gold: GoldRecord

@@ -98,6 +98,11 @@ def accumulate(model: Model, evidence: Floats, replies: Sequence[Reply], new: in
         yield evidence
 
 
+def evidence_from(model: Model, replies: Sequence[Reply]) -> Floats:
+    *_, evidence = model.blank(), *accumulate(model, model.blank(), replies, len(replies))
+    return evidence
+
+
 def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Reply] = (), new: int = 0) -> None:
     """Set the belief from evidence of the current model, and the last `new` replies, which it does not hold yet."""
     model = project.setup.model

@@ -1,4 +1,4 @@
-"""Who is calling: the admin token, project keys, worker tokens and sign-ins. Only digests are stored."""
+"""Who is calling: the admin, a project's key, a reviewer, a worker or a session. Only digests are stored."""
 
 import hashlib
 import hmac
@@ -19,7 +19,7 @@ from crowdroute.services.service import Service
 SESSION_SECONDS = 12 * 3600
 LOCK = " credentials"  # a key to write under that no project can have
 
-Issuable = Literal["key", "worker"]
+Issuable = Literal["key", "reviewer", "worker"]
 
 _VALID = credentials.c.revoked_at.is_(None)
 _BY_DIGEST = (
@@ -28,6 +28,9 @@ _BY_DIGEST = (
     .where(matches(credentials, "digest"), _VALID)
 )
 _ONE = sa.select(credentials).where(matches(credentials, "project", "role", "number"))
+_HOLDERS = sa.select(credentials.c.worker).where(
+    credentials.c.role == constant("worker"), matches(credentials, "project"), _VALID
+)
 _IS_ADMIN = credentials.c.role == constant("admin")
 _ADMIN_DIGEST = sa.select(credentials.c.digest).where(_IS_ADMIN)
 _END_SESSIONS = credentials.delete().where(
@@ -60,8 +63,8 @@ class Doorkeeper:
             return self._workers.setdefault(
                 digest, Caller("worker", row.project_id, row.worker, row.number, row.project)
             )
-        if row and row.role == "key":
-            return Caller("key", row.project_id, pk=row.project)
+        if row and row.role in ("key", "reviewer"):
+            return Caller(row.role, row.project_id, pk=row.project)
         if row and row.role == "admin" and not self._admin_digest:
             return ADMIN
         raise Unauthenticated("This token is unknown, or has been revoked.")
@@ -71,17 +74,24 @@ class Doorkeeper:
         return self._workers.pop(_digest(token), None) is not None
 
     async def sign_in(self, token: str) -> str:
-        """The secret of a new session."""
-        if await self.identify(token) != ADMIN:
-            raise Unauthenticated("Only the admin token can sign in.")
+        """The secret of a new session. A reviewer's names their token, and ends with it."""
+        caller = await self.identify(token)
+        if caller.role not in ("admin", "reviewer"):
+            raise Unauthenticated("Only the admin token, or a reviewer's, can sign in.")
         secret, now = secrets.token_urlsafe(32), self._service.clock()
         row = {"digest": self._session_digest(secret), "created_at": now, "expires_at": now + SESSION_SECONDS}
+        row |= {"name": None if caller == ADMIN else _digest(token)}
         await self._service.transact(LOCK, lambda tx: tx.insert(credentials, role="session", **row))
         return secret
 
-    async def is_signed_in(self, secret: str) -> bool:
+    async def session(self, secret: str) -> Caller | None:
         row = await self._look_up(self._session_digest(secret))
-        return row is not None and row.role == "session" and self._service.clock() < row.expires_at
+        if row is None or row.role != "session" or self._service.clock() >= row.expires_at:
+            return None
+        if row.name is None:
+            return ADMIN
+        reviewer = await self._look_up(row.name)
+        return reviewer and Caller("reviewer", reviewer.project_id, pk=reviewer.project)
 
     async def sign_out(self, secret: str) -> None:
         """Also clears away the sessions that have expired."""
@@ -107,10 +117,8 @@ def generate_admin_token(tx: Transaction, now: float) -> str:
     return token
 
 
-def issue(project: Project, name: str | None, worker_id: str | None = None) -> IssuedCredential:
-    """A worker's token or, without a worker, a key to the whole project."""
-    role, worker = "key" if worker_id is None else "worker", project.worker_named(worker_id)
-    token = _new_token(role)
+def issue(project: Project, role: Issuable, name: str | None, worker_id: str | None = None) -> IssuedCredential:
+    token, worker = _new_token(role), project.worker_named(worker_id)
     project.tx.insert(
         credentials,
         digest=_digest(token),
@@ -124,6 +132,13 @@ def issue(project: Project, name: str | None, worker_id: str | None = None) -> I
     return IssuedCredential(**_view(project, row).model_dump(), token=token)
 
 
+def issue_missing(project: Project) -> list[IssuedCredential]:
+    """A token for each worker who is not suspended and has none."""
+    holders = {worker for (worker,) in project.tx.tuples(_HOLDERS, project=project.pk)}
+    lacking = [each for each in project.setup.workers if each.number not in holders and not each.suspended]
+    return [issue(project, "worker", None, worker.id) for worker in lacking]
+
+
 def search(project: Project, role: Issuable, paging: Paging) -> Page[CredentialView]:
     found = sa.select(credentials).where(credentials.c.role == role, credentials.c.project == project.pk)
     rows, cursor = page(project.tx, found, credentials.c.number, paging)
@@ -133,7 +148,7 @@ def search(project: Project, role: Issuable, paging: Paging) -> Page[CredentialV
 def revoke(project: Project, role: Issuable, id: int) -> CredentialView:
     row = project.tx.first(_ONE, project=project.pk, role=role, number=id)
     if row is None:
-        raise NotFound(f"This project has no {'key' if role == 'key' else 'token'} {id}.")
+        raise NotFound(f"This project has no {'token' if role == 'worker' else role} {id}.")
     row = row._replace(revoked_at=row.revoked_at or project.now)
     project.tx.update(credentials, number=id, revoked_at=row.revoked_at)
     project.revise()

@@ -113,10 +113,7 @@ def _cases(project: Project, sample: list[Task]) -> list[Case]:
     def case(task: Task) -> Case:
         history, evidence = histories[task.number], beliefs.evidence_of(setup, task)
         if task.model_version != project.ledger.model_version:
-            *_, evidence = (
-                setup.model.blank(),
-                *beliefs.accumulate(setup.model, setup.model.blank(), history, len(history)),
-            )
+            evidence = beliefs.evidence_from(setup.model, history)
         lot = overlap.lot(task.position) if task.status == "open" else 1
         return Case(evidence, beliefs.prior_of(task), history, replies.unused(task) & setup.active, lot)
 

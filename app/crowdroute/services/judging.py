@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core import gold
+from crowdroute.core.arrays import Floats
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, tasks, workers
@@ -87,6 +88,14 @@ def records(project: Project, numbers: list[int]) -> dict[int, GoldRecord]:
         )
         for number in numbers
     }
+
+
+def shares_right(project: Project) -> Floats:
+    """Of each worker's answers to gold. NaN for those who have none."""
+    shares = np.full(len(project.setup.workers), np.nan)
+    for number, record in _records(project, range(len(shares))).items():
+        shares[number] = np.mean([row.reply == _expected(project.setup, row, row.truth) for row in record])
+    return shares
 
 
 def _records(project: Project, numbers: Iterable[int], after: int = 0) -> dict[int, list[Row]]:

@@ -20,7 +20,7 @@ from crowdroute.services.arrivals import Arrivals
 from crowdroute.services.setup import Setup, Worker
 
 T = TypeVar("T")
-Role = Literal["admin", "key", "worker", "inbox", "dispatch", "label-studio"]
+Role = Literal["admin", "key", "reviewer", "worker", "inbox", "dispatch", "label-studio"]
 
 _TASK_BY_ID = Task.select().where(matches(tasks, "project", "id"))
 _TASK_BY_NUMBER = Task.select().where(matches(tasks, "number"))

@@ -2,30 +2,27 @@
 
 import json
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core.arrays import Floats
-from crowdroute.db.sql import constant, matches, spanned
-from crowdroute.db.tables import answers, workers
+from crowdroute.core.arrays import Ints
+from crowdroute.db.tables import workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.fields import Page, Paging, from_micros
 from crowdroute.schemas.workers import Earnings, EarningsQuery, WorkerDetail, WorkerView
-from crowdroute.services import beliefs, crowd, judging
+from crowdroute.services import crowd, judging
+from crowdroute.services.portraits import Portrait
 from crowdroute.services.project import Project, page
+from crowdroute.services.roster import Roster
 
-RECENT = 2_000  # answers that a confusion matrix is counted from
-LEAST_CELL = 0.05  # expected answers; smaller cells are left out of it
 
-_RECENT = (
-    sa.select(answers.c.task, answers.c.reply, answers.c.principal_set)
-    .where(matches(answers, "worker"), spanned(answers), beliefs.COUNTED)
-    .order_by(answers.c.number.desc())
-    .limit(constant(RECENT))
-)
+class Standing(NamedTuple):
+    worker: WorkerView
+    is_known: bool  # enough of their answers have been checked for their accuracy to be shown
+    is_doubtful: bool
 
 
 def read(project: Project, id: str) -> WorkerDetail:
@@ -33,7 +30,7 @@ def read(project: Project, id: str) -> WorkerDetail:
     number = setup.worker(id).number
     [view] = _views(project, crowd.rows(project, [number]))
     errs_with = [setup.workers[other].id for other in setup.learned.errs_with(number)]
-    return WorkerDetail(**dict(view), errs_with=errs_with, confusion=_confusion(project, number))
+    return WorkerDetail(**dict(view), errs_with=errs_with, confusion=Portrait(project, number).confusion())
 
 
 def search(project: Project, paging: Paging) -> Page[WorkerView]:
@@ -41,9 +38,10 @@ def search(project: Project, paging: Paging) -> Page[WorkerView]:
     return Page(items=_views(project, rows), next_cursor=cursor)
 
 
-def busiest(project: Project, offset: int, limit: int) -> list[WorkerView]:
-    query = _everyone(project).order_by(workers.c.answers.desc(), workers.c.number).offset(offset).limit(limit)
-    return _views(project, project.tx.all(query))
+def standings(project: Project, roster: Roster, numbers: Ints) -> list[Standing]:
+    rows = {row.number: row for row in crowd.rows(project, numbers.tolist())}
+    views = _views(project, [rows[number] for number in numbers.tolist()])
+    return list(map(Standing, views, (~np.isnan(roster.accuracy[numbers])).tolist(), roster.doubtful[numbers].tolist()))
 
 
 def earnings(project: Project, query: EarningsQuery) -> Page[Earnings]:
@@ -76,6 +74,7 @@ def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
             "accuracy": float(learned.accuracy[row.number]) if checked else None,
             "accuracy_interval": learned.interval(row.number) if checked else None,
             "former_accuracy": None if math.isnan(former) else former,
+            "blind_spot": None if (spot := learned.blind_spots[row.number]) < 0 else project.setup.labels[spot],
             "checked_answers": checked,
             "gold": records[row.number],
             "seconds_an_answer": math.expm1(row.log_seconds / row.timed) if row.timed else None,
@@ -83,21 +82,3 @@ def _views(project: Project, rows: Sequence[Row]) -> list[WorkerView]:
         return WorkerView(**row._asdict() | shown)
 
     return [view(row) for row in rows]
-
-
-def _confusion(project: Project, worker: int) -> dict[str, dict[str, float]]:
-    """An answer that stands alone is left out, since it would only agree with itself."""
-    setup = project.setup
-    recent = project.tx.all(_RECENT, worker=worker, **project.ledger.span())
-    tasks = project.tasks_numbered({row.task for row in recent})
-    columns: dict[str, Floats] = defaultdict(lambda: np.zeros(len(setup.labels)))
-    for row in recent:
-        task = tasks[row.task]
-        if task.truth is not None or task.answers > 1:
-            said = ("no", "yes")[row.reply] if row.principal_set else setup.labels[row.reply]
-            columns[said] += beliefs.belief_of(setup, task)
-    matrix: dict[str, dict[str, float]] = defaultdict(dict)
-    for said, column in columns.items():
-        for truth in np.flatnonzero(column >= LEAST_CELL):
-            matrix[setup.labels[truth]][said] = round(float(column[truth]), 2)
-    return matrix

@@ -1,6 +1,7 @@
 """What an expert needs to judge a task: the review queue, and how a task came to its result."""
 
 from collections import defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from crowdroute.core.model import Reply
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, results, tasks
-from crowdroute.schemas.quality import History, Result, ReviewItem, ReviewQuery, ReviewQueue, Step
+from crowdroute.schemas.quality import History, Opinion, Result, ReviewItem, ReviewQuery, ReviewQueue, Step
 from crowdroute.services import answer_log, beliefs
 from crowdroute.services.project import Project
 from crowdroute.services.setup import Setup
@@ -22,6 +23,7 @@ MOST_STEPS = 1_000
 LIKELIEST = 10
 
 _IN_REVIEW = tasks.c.status == constant("review")
+_NEXT = Task.select().where(_IN_REVIEW, spanned(tasks)).order_by(tasks.c.number).limit(constant(1))
 _BY_REASON = sa.select(tasks.c.reason, sa.func.count()).where(_IN_REVIEW, spanned(tasks)).group_by(tasks.c.reason)
 _STANDING = answer_log.ANSWERS.where(among(answers.c.task, "tasks"), ~answers.c.superseded).order_by(
     unindexed(answers.c.number)
@@ -30,21 +32,52 @@ _COUNTED = _STANDING.where(beliefs.COUNTED)
 _RESULTS = sa.select(results).where(matches(results, "task")).order_by(results.c.turn)
 
 
+class Ruled(NamedTuple):
+    task: str
+    label: str
+    crowd: str | None  # the label that the answers give
+    confidence: float | None
+    is_gold: bool
+
+
 def queue(project: Project, query: ReviewQuery) -> ReviewQueue:
     found = Task.select().where(_IN_REVIEW, tasks.c.reason == query.reason if query.reason else sa.true())
     rows, cursor = project.page(found, tasks, query)
-    waiting, replies = [Task.load(row) for row in rows], defaultdict(list)
+    counts = dict(project.tx.tuples(_BY_REASON, **project.ledger.span()))
+    return ReviewQueue(items=_items(project, [Task.load(row) for row in rows]), next_cursor=cursor, counts=counts)
+
+
+def next_item(project: Project, cursor: str | None, again: str | None) -> tuple[ReviewItem | None, int]:
+    """The task after the cursor, or from the start once there is none; or the one whose ruling is to be made again.
+
+    Also returns the cursor that passes over it.
+    """
+    found = [
+        task for task in project.tasks([again] if again else []).values() if task.status == "review" or task.confirmed
+    ]
+    for after in (int(cursor or 0), 0):
+        found = found or project.tx.records(Task, _NEXT, **project.ledger.span(project.ledger.base + after))
+    return (_items(project, found)[0], found[0].position) if found else (None, 0)
+
+
+def ruled(project: Project, id: str) -> Ruled | None:
+    """Nothing until an expert has ruled, so that an audit cannot be shown the crowd's label too soon."""
+    task, setup = project.task(id), project.setup
+    if task.truth is None or (task.truth_source == "gold" and not task.confirmed):
+        return None
+    return Ruled(id, setup.labels[task.truth], setup.name(task.label), task.confidence, task.truth_source == "gold")
+
+
+def _items(project: Project, waiting: list[Task]) -> list[ReviewItem]:
+    replies, items = defaultdict(list), []
     for row in project.tx.all(_STANDING, tasks=packed(task.number for task in waiting)):
         replies[row.task_id].append(row)
-    items = [
-        ReviewItem(
-            **dict(view), replies=[answer_log.view(project.setup, row) for row in replies[view.id][-MOST_REPLIES:]]
-        )
-        for view in views(project, waiting)
-    ]
-    return ReviewQueue(
-        items=items, next_cursor=cursor, counts=dict(project.tx.tuples(_BY_REASON, **project.ledger.span()))
-    )
+    for view in views(project, waiting):
+        said: list[Any] = [answer_log.view(project.setup, row) for row in replies[view.id][-MOST_REPLIES:]]
+        if project.caller.role == "reviewer":
+            view.meta, said = None, [Opinion(**dict(each)) for each in said]
+        items.append(ReviewItem(**dict(view), replies=said))
+    return items
 
 
 def history(project: Project, id: str) -> History:

@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
-from crowdroute.schemas.tasks import TaskChange, TaskQuery, TaskUpload, TaskView
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
 from crowdroute.services import beliefs, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.settling import move, place, put_on_offer, settle
@@ -87,6 +87,14 @@ def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     return views(project, [task])[0]
 
 
+def make_gold(project: Project, id: str, label: str | None) -> None:
+    """In place of whatever label was known. None makes it an ordinary task again."""
+    task = project.task(id)
+    if task.truth is not None and project.setup.name(task.truth) != label:
+        rulings.rule(project, [Ruling(task=id, label=None)])
+    change(project, id, TaskChange(gold=label))
+
+
 def shown(project: Project, found: Sequence[Task]) -> dict[str, Any]:
     """Each one's `data`, by its id."""
     stored = _contents(project, found)
@@ -105,6 +113,18 @@ def search(project: Project, query: TaskQuery) -> Page[TaskView]:
         found = found.where(tasks.c.reason == query.reason)
     if query.queue:
         found = found.where(unindexed(tasks.c.queue) == query.queue)
+    if query.label:
+        found = found.where(
+            sa.func.coalesce(tasks.c.truth, tasks.c.label) == project.setup.position(query.label, "label")
+        )
+    if query.decided_by:
+        found = found.where(tasks.c.truth_source == constant(query.decided_by))
+    if query.below is not None:
+        found = found.where(
+            tasks.c.started == constant(True), tasks.c.truth.is_(None), tasks.c.confidence < query.below
+        )
+    if query.search:
+        found = found.where(sa.func.replace(tasks.c.id, query.search, "") != tasks.c.id)  # the same on both databases
     rows, cursor = project.page(found, tasks, query)
     return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
 

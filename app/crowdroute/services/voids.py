@@ -37,13 +37,12 @@ _LATEST = sa.select(voids).where(matches(voids, "project")).order_by(voids.c.num
 def void(project: Project, request: VoidRequest) -> VoidView:
     if request.worker is not None:
         worker = project.setup.worker(request.worker, "worker").number
-        found = project.tx.all(_STANDING, worker=worker, **project.ledger.span())
+        found = standing(project, worker)
     else:
         answer = _answer(project, request.answer or 0)
         worker, found = answer.worker, [] if answer.void else [answer]
-    standing = project.tx.all(_IN_FORCE, project=project.pk, worker=worker)
-    if not found and (same := [each for each in standing if each.answer == request.answer]):
-        return _view(project, same[-1])  # a retry
+    if not found and (same := [each for each in in_force(project, worker) if each.answer == request.answer]):
+        return same[-1]  # a retry
     latest = project.tx.first(_LATEST, project=project.pk)
     record = project.tx.insert(
         voids,
@@ -78,9 +77,18 @@ def undo(project: Project, id: int) -> VoidView:
 
 def undo_for(project: Project, answer: Row, reason: str) -> None:
     """Whatever took this one answer out for this reason."""
-    for record in project.tx.all(_IN_FORCE, project=project.pk, worker=answer.worker):
+    for record in in_force(project, answer.worker):
         if (record.answer, record.reason) == (answer.number - project.ledger.base, reason):
-            undo(project, record.number)
+            undo(project, record.id)
+
+
+def standing(project: Project, worker: int) -> list[Row]:
+    """The answers that voiding the worker would take."""
+    return project.tx.all(_STANDING, worker=worker, **project.ledger.span())
+
+
+def in_force(project: Project, worker: int) -> list[VoidView]:
+    return [_view(project, row) for row in project.tx.all(_IN_FORCE, project=project.pk, worker=worker)]
 
 
 def search(project: Project, paging: Paging) -> Page[VoidView]:

@@ -1,44 +1,82 @@
-"""Runs a simulated crowd through the HTTP API, as any front end would."""
+"""A simulated crowd at work through the HTTP API, each worker at their own pace."""
 
-import csv
-from collections.abc import Callable, Iterable
-from typing import Any
+import heapq
+import time
+from collections.abc import Iterator
+from random import Random
 
-import httpx
+from crowdroute.client import Client
+from crowdroute.schemas.assignments import Assignment
+from crowdroute.simulation.crowd import INSTRUCTIONS, LABELS, Outcome, SimulatedCrowd
 
-from crowdroute.schemas.fields import MAX_BATCH
-from crowdroute.simulation.crowd import LABELS, Outcome, SimulatedCrowd
+GOLD_SHARE = 0.02
+MAX_ANSWERS = 5
+BUDGET_A_TASK = 0.12
+REFITS = 3  # at the end. Each reopens some tasks, and fewer each time
+BREAK_SECONDS = 30  # after a worker is given nothing
 
-PASSES = 3  # a refit reopens some tasks, and fewer each time
+
+class Clock:
+    """It starts in the past, and skips ahead until it has caught up."""
+
+    def __init__(self, behind: float) -> None:
+        self.behind = behind
+
+    def __call__(self) -> float:
+        return time.time() - self.behind
+
+    def wait_until(self, moment: float) -> None:
+        self.behind -= min(max(moment - self(), 0), self.behind)
+        time.sleep(max(moment - self(), 0))
 
 
-def run(
-    http: httpx.Client, project: str, crowd: SimulatedCrowd, track: Callable[[list[str]], Iterable[str]]
-) -> Outcome:
-    """`track` wraps each pass over the open tasks, to show its progress. The service is told no worker's accuracy."""
-    base = f"/v1/projects/{project}"
+class Campaign:
+    """The service is told no worker's accuracy."""
 
-    def post(path: str, body: Any = None) -> Any:
-        return http.post(path, json=body).raise_for_status().json()
+    def __init__(self, client: Client, id: str, crowd: SimulatedCrowd, clock: Clock) -> None:
+        self._crowd, self._clock, self._rng, ids = crowd, clock, Random(0), list(crowd.truth)
+        golden = set(ids[len(ids) - int(GOLD_SHARE * len(ids)) :])
+        self.tasks = [task for task in ids if task not in golden]
+        labels = [{"name": name, "description": text} for name, text in LABELS.items()]
+        settings = {
+            "instructions": INSTRUCTIONS,
+            "max_answers": MAX_ANSWERS,
+            "budget": round(BUDGET_A_TASK * len(ids), 2),
+        }
+        self.project = client.create_project(id, labels, **settings)
+        self.project.add_workers({"id": worker.id, "cost": worker.cost} for worker in crowd.workers.values())
+        self.project.add_tasks(
+            {"id": task, "data": {"text": crowd.text(task)}, "gold": crowd.truth[task] if task in golden else None}
+            for task in ids
+        )
 
-    post("/v1/projects", {"id": project, "labels": LABELS})
-    post(f"{base}/workers", [{"id": worker.id, "cost": worker.cost} for worker in crowd.workers.values()])
-    waiting = list(crowd.truth)
-    for start in range(0, len(waiting), MAX_BATCH):
-        batch = waiting[start : start + MAX_BATCH]
-        post(f"{base}/tasks", [{"id": task, "data": {"text": f"Simulated {task}"}} for task in batch])
+    def work(self) -> Iterator[None]:
+        """Yields after each step, until nobody has been given work for a while."""
+        clock, project = self._clock, self.project
+        for _ in range(REFITS):
+            turns: list[tuple[float, str, Assignment | None]] = [(clock(), id, None) for id in self._crowd.workers]
+            worked_at = clock()
+            while any(held for *_, held in turns) or clock() < worked_at + 2 * BREAK_SECONDS:
+                moment, id, held = heapq.heappop(turns)
+                clock.wait_until(moment)
+                if held and held.task:
+                    held, worked_at = project.answer(held, self._crowd.answer(held.task, id), next=True).next, clock()
+                else:
+                    held = next(iter(project.lease(worker=id).assignments), None)
+                seconds = self._crowd.workers[id].seconds * self._rng.lognormvariate(0, 0.3) if held else BREAK_SECONDS
+                heapq.heappush(turns, (clock() + seconds, id, held))
+                yield
+            project.refit()
 
-    for _ in range(PASSES):
-        for task in track(waiting):
-            status = "open"
-            while status == "open" and (leases := post(f"{base}/assignments", {"task": task})["assignments"]):
-                answer = {"assignment": leases[0]["id"], "label": crowd.answer(task, leases[0]["worker"])}
-                status = post(f"{base}/answers", answer)["task"]["status"]
-        post(f"{base}/refit")
-        results = list(csv.DictReader(http.get(f"{base}/results.csv").raise_for_status().text.splitlines()))
-        if not (waiting := [row["task"] for row in results if row["status"] == "open"]):
-            break
+    def audit(self, size: int) -> None:
+        """By a simulated expert, who is always right."""
+        sample = self.project.draw_audit(size).tasks
+        self.project.rule({each.task: self._crowd.truth[each.task] for each in sample}, audit=True)
+        self.project.refit()
 
-    totals = http.get(base).raise_for_status().json()
-    accuracy = crowd.accuracy({row["task"]: row["label"] for row in results})
-    return Outcome(accuracy, totals["counts"]["answers"], totals["spent"])
+    def outcome(self) -> Outcome:
+        labels = {
+            task.id: task.label for task in self.project.tasks() if task.id in self._crowd.truth and not task.gold
+        }
+        view = self.project.read()
+        return Outcome(self._crowd.accuracy(labels), view.counts.answers, view.spent)

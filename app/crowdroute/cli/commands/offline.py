@@ -154,11 +154,11 @@ def demo(
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default 8000, or any if that is taken.")
     ] = None,
-    tasks: Annotated[int, typer.Option(min=1, max=100_000)] = 1000,
+    tasks: Annotated[int, typer.Option(min=1, max=100_000)] = 2500,
     seed: int = 0,
-    stay: Annotated[bool, typer.Option(help="Keep the service up afterwards, to be explored.")] = True,
+    stay: Annotated[bool, typer.Option(help="Work at a human pace, to be watched. Otherwise finish at once.")] = True,
 ) -> None:
-    """Label a throw-away project with a simulated crowd, and compare the cost with five answers a task."""
+    """Watch a simulated crowd label a throw-away project, and join in."""
     from crowdroute.cli.demo import run
 
     with suppress(KeyboardInterrupt):

@@ -15,6 +15,10 @@ from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, O
 from crowdroute.core.model import Reply
 
 Z = 1.96
+BLIND_GAP, BLIND_Z = (
+    0.3,
+    3.5,
+)  # a blind spot is this much worse than a worker's other labels, and this far beyond chance
 SATURATION = 0.5  # of the discount's own slope. On real crowds, less buys too many answers, and more too few
 PRIOR_WORTH = 4  # answers, in an interval. Fewer than the prior's weight, since an unusual worker lies far from it
 
@@ -28,6 +32,7 @@ class LearnedModel:
         self.accuracy, self.checked = confusion.overall.accuracy, fitted.checked
         self.newcomer_accuracy, self.former_accuracy = confusion.newcomer, fitted.former
         self.known_from = self.checked + DECLARED_WEIGHT * ~np.isnan(declared.expected)  # in checked answers
+        self._record = confusion.slots
         self._declared, self._pool, self._errors = declared, fitted.pool, confusion.pattern
         self.group = groups.join(declared.group, fitted.twins)
         self.echo = groups.echo(self.group, self.accuracy)
@@ -77,6 +82,16 @@ class LearnedModel:
         centre = (count * accuracy + Z**2 / 2) / (count + Z**2)
         margin = Z * (count * accuracy * (1 - accuracy) + Z**2 / 4) ** 0.5 / (count + Z**2)
         return centre - margin if accuracy > 1 - BEST_RATE else 0.0, centre + margin if accuracy < BEST_RATE else 1.0
+
+    @cached_property
+    def blind_spots(self) -> Ints:
+        """For each worker, the label that they miss clearly more than the rest, or −1."""
+        right, seen = (each[:OUTSIDE] for each in self._record)
+        all_right, all_seen = right.sum(axis=0), seen.sum(axis=0) + 1e-9
+        rest, overall = all_seen - seen, all_right / all_seen
+        gap = (all_right - right) / rest - right / (seen + 1e-9)
+        score = gap / np.sqrt((overall * (1 - overall) + 1e-9) * (1 / (seen + 1e-9) + 1 / rest)) * (gap > BLIND_GAP)
+        return np.where(score.max(axis=0) > BLIND_Z, score.argmax(axis=0), -1)
 
     def errs_with(self, worker: int) -> list[int]:
         """The other workers of their group, whether it was declared or found."""

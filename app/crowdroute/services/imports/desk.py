@@ -16,10 +16,12 @@ from crowdroute.schemas.fields import Id, stored_json
 from crowdroute.schemas.tasks import TaskChange
 from crowdroute.schemas.workers import WorkerChange
 from crowdroute.services.imports import spool
-from crowdroute.services.imports.steps import STEPS, Rows, Step
+from crowdroute.services.imports.steps import STEPS, Rows, Step, described
 from crowdroute.services.project import Project
 
 TASK_FIELDS, WORKER_FIELDS = TypeAdapter(list[TaskChange]), TypeAdapter(list[WorkerChange])
+SAMPLE = 5  # rows that a dry run shows
+
 _IDS = TypeAdapter(list[Id])
 _TOTALS = ("total", "totals", "grand total", "sum")
 _TOTAL = "The last row looks like a total, and is read like any other."
@@ -36,6 +38,7 @@ class Desk:
     plan: spool.Plan
 
     def stage(self, step: Step, rows: Rows) -> None:
+        self.plan.sample += described(step, rows[: SAMPLE - len(self.plan.sample)], self.labels)
         spool.write(self.file, self.plan, step, rows)
 
     def rehearse(self, step: Step, table: Table, key: str, rows: Rows, marks: Iterable[Hashable]) -> list[int]:

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import pydantic_core
 
@@ -27,6 +27,7 @@ class Plan:
     updated: int = 0
     batches: int = 0
     notes: list[str] = field(default_factory=list)
+    sample: list[dict[str, Any]] = field(default_factory=list)
 
 
 def write(file: BinaryIO, plan: Plan, step: Step, rows: Rows) -> None:

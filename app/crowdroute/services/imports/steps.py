@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from crowdroute.errors import NotFound
-from crowdroute.schemas.fields import Counts
+from crowdroute.schemas.fields import Counts, from_json
 from crowdroute.schemas.tasks import Ruling, TaskChange
 from crowdroute.schemas.workers import WorkerUpload
 from crowdroute.services import rulings, tasks, workers
@@ -62,3 +62,13 @@ STEPS: dict[Step, Callable[[Project, Rows], Counts]] = {
     "missing_tasks": _missing_tasks,
     "missing_workers": _missing_workers,
 }
+
+
+def described(step: Step, rows: Rows, labels: list[str]) -> list[dict[str, Any]]:
+    """With the API's names for their fields. What a file of answers only implies is left out."""
+    if step in ("tasks", "gold"):
+        return [{"id": row[0], "data": from_json(row[1]), "meta": from_json(row[2])} | (row[4] or {}) for row in rows]
+    if step == "answers":
+        said = ({"yes": bool(row.reply)} if row.principal_set else {"label": labels[row.reply]} for row in rows)
+        return [{"task": row.task, "worker": row.worker} | reply for row, reply in zip(rows, said, strict=True)]
+    return rows if step in ("workers", "rulings") else []
