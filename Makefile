@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test test-label-studio lint bench bench-aggregation bench-files bench-webhooks
+.PHONY: install demo test test-label-studio lint bench bench-aggregation bench-files bench-pages bench-webhooks
 
 install: .venv/installed
 
@@ -29,6 +29,9 @@ bench-aggregation: .venv/installed
 
 bench-files: .venv/installed
 	$(BIN)/python benchmarks/files.py $(ARGS)
+
+bench-pages: .venv/installed
+	$(BIN)/python benchmarks/pages.py $(ARGS)
 
 bench-webhooks: .venv/installed
 	$(BIN)/python benchmarks/webhooks.py $(ARGS)

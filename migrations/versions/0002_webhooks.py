@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("task", sa.Text()),
         sa.Column("worker", sa.Text()),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("amendment", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("number", name=op.f("quarantine_pk")),
     )
@@ -109,6 +110,7 @@ def upgrade() -> None:
         sa.Column("task", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
         sa.Column("project", sa.BigInteger(), nullable=False),
         sa.Column("remote", sa.BigInteger()),
+        sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.Column("voices", sa.Text(), nullable=False),
         sa.Column("annotations", sa.Integer(), nullable=False),

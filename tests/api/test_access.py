@@ -10,6 +10,7 @@ from crowdroute.db import tables
 from crowdroute.db.database import Database
 from tests.support.service import in_thread
 
+REVIEWERS = {"list_review", "rule", "draw_audit_sample", "drop_audit_sample"}
 WORKERS_OWN = {"lease", "answer", "list_earnings", "list_assignments", "read_assignment"}
 WORKERS_OWN |= {"extend_assignment", "hand_back_assignment"}
 
@@ -20,6 +21,7 @@ def test_every_route_turns_away_whom_it_should(api):
         "stranger": "guess",
         "key": project.post("/keys")["token"],
         "worker": project.as_worker("w0").token,
+        "reviewer": project.post("/reviewers")["token"],
         "neighbour": other.post("/keys")["token"],
     }
     for path, operations in api.get("/openapi.json")["paths"].items():
@@ -39,6 +41,7 @@ def test_every_route_turns_away_whom_it_should(api):
             assert api.http.request(method, url).status_code == statuses["stranger"] == 401, path
             assert statuses["neighbour"] == 403, path
             assert (statuses["key"] == 403) == admins_alone, path
+            assert (statuses["reviewer"] == 403) == (operation["operationId"] not in REVIEWERS), path
             assert (statuses["worker"] == 403) == (operation["operationId"] not in WORKERS_OWN), path
 
 

@@ -23,8 +23,13 @@ def annotators(admin):
 
 
 @pytest.fixture(scope="module")
-def service(new_database):
-    with in_thread(new_database(), webhook_allow_hosts="127.0.0.1") as api:
+def database_url(new_database):
+    return new_database()
+
+
+@pytest.fixture(scope="module")
+def service(database_url):
+    with in_thread(database_url, webhook_allow_hosts="127.0.0.1") as api:
         yield api
 
 

@@ -4,7 +4,6 @@ import json
 import secrets
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import count
 from urllib.parse import parse_qs
 from xml.etree import ElementTree
 
@@ -21,14 +20,11 @@ def now():
 
 
 class Rows(dict):
-    def __init__(self):
-        self.numbers = count(1)
-
     def __missing__(self, id):
         raise HTTPException(404)
 
     def add(self, **row):
-        id = next(self.numbers)
+        id = max(self, default=0) + 1  # as on SQLite, a deleted number can come again
         self[id] = {"id": id, "created_at": (time := now()), "updated_at": time} | row
         return self[id]
 
@@ -156,6 +152,13 @@ def application(admin_token):
         recount(tasks[id], "ANNOTATION_CREATED")
         return annotation
 
+    @route("DELETE", "tasks/{id}/")
+    def _(user, given, id):
+        for rows in (annotations, predictions):
+            for row in rows.of(task=id):
+                del rows[row["id"]]
+        ring(tasks.pop(id)["project"], "TASKS_DELETED")
+
     @route("PATCH", "annotations/{id}/")
     def _(user, given, id):
         annotations[id].update(given, updated_by=user, updated_at=now())
@@ -163,7 +166,6 @@ def application(admin_token):
 
     route("DELETE", "annotations/{id}/")(lambda _, __, id: recount(tasks[annotations.pop(id)["task"]], "DELETED"))
     route("PATCH", "tasks/{id}/")(lambda _, given, id: tasks[id].update(given, updated_at=now()))
-    route("DELETE", "tasks/{id}/")(lambda _, __, id: ring(tasks.pop(id)["project"], "TASKS_DELETED"))
     route("GET", "projects/{id}/")(lambda _, __, id: projects[id])
     route("GET", "users/")(lambda *_: users.of())
     route("GET", "predictions/")(lambda _, given: predictions.of(task=int(given["task"])))

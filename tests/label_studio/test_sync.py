@@ -1,10 +1,12 @@
+import asyncio
 import json
 import time
 
 import pytest
 
+from crowdroute.integrations.label_studio import LabelStudio
 from tests.label_studio.people import LABELS, interface, result
-from tests.support.service import TOKEN, Project, eventually, fields_at_fault, run
+from tests.support.service import TOKEN, Project, eventually, fields_at_fault, in_thread, run
 
 DECLARED = {"labels": LABELS, "reliability": "declared", "target_confidence": 0.9}
 
@@ -97,6 +99,54 @@ def test_an_edit_by_someone_else_is_their_own_answer(steered, annotators):
     assert standing(sync(project)) == {("t0", ann.email): "arts"}
     bob.edit(annotation, "sports")
     assert standing(sync(sync(project))) == {("t0", ann.email): "arts", ("t0", bob.email): "sports"}
+    bob.edit(annotation, "arts")
+    assert standing(sync(sync(project))) == {("t0", ann.email): "arts", ("t0", bob.email): "arts"}
+
+
+def test_an_answer_follows_its_annotation_through_the_quarantine(steered, annotators):
+    (project, _, [task]), ann = steered(1, correction_seconds=0), annotators[0]
+    project.patch(f"/workers/{ann.email}", repeatable=True)
+    annotation = ann.annotate(task, "arts")
+    for labels, counted, held in ((["arts"], 1, 0), (["arts", "sports"], 0, 1), (["science"], 1, 0), (LABELS, 0, 1)):
+        ann.call("PATCH", f"annotations/{annotation['id']}/", {"result": result(*labels)})
+        counts = sync(project).get()["counts"]
+        assert (counts["answers"], counts["quarantined"]) == (counted, held)
+    project.post(f"/quarantine/{project.get('/quarantine')['items'][0]['id']}/replay", {"label": "sports"})
+    assert (standing(sync(project)), project.money()) == ({("t0", ann.email): "sports"}, (1, 0))
+
+
+def test_a_task_that_takes_the_number_of_a_deleted_one_is_another_task(steered, admin, annotators):
+    project, remote, [task] = steered(1)
+    for each in annotators[:2]:
+        each.annotate(task, "arts")
+    sync(project)
+    admin.call("DELETE", f"tasks/{task['id']}/")
+    past = [{"completed_by": annotators[0].id, "result": result("sports")}]
+    admin.call("POST", f"projects/{remote}/import", [{"data": {"id": "other", "text": "Goal"}, "annotations": past}])
+    found = [(each["id"], each["label"], each["answers"]) for each in sync(project).get("/tasks")["items"]]
+    assert (found, project.money()) == ([("t0", "arts", 2), ("other", "sports", 1)], (2, 0))
+
+
+def test_leaving_gives_back_what_a_pause_withdrew_and_removes_the_webhook(steered, admin, annotators):
+    project, remote, _ = steered(2, paused=True)
+    assert annotators[0].next(remote) is None
+    project.delete("/label-studio")
+    assert annotators[0].next(remote)
+    connect(project, admin, remote)
+    project.delete("")
+    assert admin.call("GET", "webhooks/", project=remote) == []
+
+
+def test_a_slow_call_does_not_lose_the_sync_to_another_replica(api, database_url, admin, monkeypatch):
+    async def slow_count(studio, count=LabelStudio.count):
+        await asyncio.sleep(2)
+        return await count(studio)
+
+    monkeypatch.setattr(LabelStudio, "count", slow_count)
+    monkeypatch.setattr("crowdroute.services.label_studio.links.CLAIM_SECONDS", 0.9)
+    with in_thread(database_url, webhook_allow_hosts="127.0.0.1"):
+        connect(project := api.project(0, 0, labels=LABELS), admin, admin.new_project(2))
+        assert eventually(lambda: project.get("/label-studio")["synced_at"], seconds=10)
 
 
 def test_a_doubtful_task_comes_back_first_and_a_finished_one_is_retired(steered, annotators):
@@ -185,7 +235,7 @@ def forged(task, user):
     annotation = {"id": 9, "result": result("arts"), "completed_by": user} | dict.fromkeys(
         ("created_at", "updated_at"), "2027-01-04T18:10:08.721721Z"
     )
-    task = {"id": 1, "overlap": 1, "is_labeled": True, "updated_at": annotation["updated_at"]} | task
+    task = {"id": 1, "overlap": 1, "is_labeled": True} | annotation | task
     return {"action": "ANNOTATION_CREATED", "annotation": annotation, "task": task, "project": {"token": "its-secret"}}
 
 

@@ -148,6 +148,25 @@ def test_an_answer_may_come_later_by_inbox_or_never(api, clock, staff):
     assert run(project) == {"cheap": 1, "dear": 1}
 
 
+def test_a_worker_who_accepts_and_never_answers_is_passed_over(api, clock, staff):
+    project = api.project([CHEAP, DEAR], 20, lease_seconds=60)
+    cheap = staff(project, "cheap", lambda event: 202, concurrency=2)
+    staff(project, "dear")
+    project.patch(dispatch=True)
+    cheap.events(2)
+    clock.advance(60)
+    eventually(lambda: project.get()["counts"]["done"] == 19)
+
+
+def test_tasks_stop_waiting_for_a_worker_who_has_had_their_day(api, staff):
+    second = {"id": "second", "cost": 2, "quality": 0.97, "max_daily_answers": 5}
+    project = api.project([CHEAP, second, DEAR], 30, min_answers=2)
+    staff(project, "cheap")
+    staff(project, "second", lambda event: time.sleep(0.1) or (200, {"label": "cat"}), concurrency=1)
+    staff(project, "dear")
+    assert run(project) == {"cheap": 30, "second": 5, "dear": 25}
+
+
 def test_gold_yes_no_workers_and_queues_work_as_in_any_push(api, staff):
     crowd = [CHEAP | {"queues": ["a"]}, {"id": "sensor", "quality": 0.97, "principal_set": ["cat"], "queues": ["b"]}]
     tasks = [{"id": f"t{n}", "queue": "ab"[n % 2]} for n in range(40)] + [{"id": "g", "gold": "cat"}]

@@ -38,7 +38,7 @@ def test_a_pools_like_answers_are_told_apart_by_their_time_or_key(api):
     for id in ("first try", "second try"):
         deliver(api, inbox, CAT, f"a {id}", timestamp="2027-01-01T10:00:00Z")
         deliver(api, inbox, CAT, f"b {id}", timestamp="2027-01-01T10:00:01Z")
-        deliver(api, inbox, CAT | {"idempotency_key": "c"}, f"c {id}", timestamp=id)
+        deliver(api, inbox, CAT | {"idempotency_key": "c"}, f"c {id}", timestamp=len(id))
     assert project.task()["answers"] == 3
 
 
@@ -48,6 +48,15 @@ def test_a_retry_does_not_undo_a_correction(api):
     sent = [(CAT, "a"), (DOG, "b"), (CAT, "a"), (CAT, "a again")]
     assert [deliver(api, inbox, *each).json()["outcome"] for each in sent][1:] == ["corrected", "repeated", "repeated"]
     assert standing(project) == [("t0", "w0", "dog")]
+
+
+def test_the_latest_word_stands_though_it_only_repeats_the_first(api):
+    project = api.project()
+    inbox = project.post("/inboxes")
+    for data, second in ((CAT, 1), (CAT, 3), (DOG, 2)):
+        deliver(api, inbox, data, str(second), timestamp=1_700_000_000 + second)
+    assert "timestamp" in deliver(api, inbox, DOG, "a", timestamp="Wed, 01 Jan 2020 10:00:00 GMT").json()["reason"]
+    assert standing(project) == [("t0", "w0", "cat")]
 
 
 def test_a_correction_made_in_time_is_taken_however_late_it_comes(api, clock):
@@ -127,7 +136,7 @@ def test_what_cannot_be_applied_waits_until_its_cause_is_fixed(api):
     for id in junk:
         project.delete(f"/quarantine/{id}")
     project.post(f"/quarantine/{misspelt}/replay", expect=404)
-    assert deliver(api, inbox, wrong[0], "0 0").json()["outcome"] == "repeated"
+    assert [deliver(api, inbox, wrong[at], f"{at} 0").json()["outcome"] for at in (0, 2)] == ["repeated"] * 2
     assert standing(project) == [("t9", "w0", "cat"), ("t0", "w9", "cat"), ("t0", "w0", "cat")]
     assert project.get()["counts"]["quarantined"] == 0
 

@@ -26,8 +26,7 @@ async def list_projects(call: Call, paging: Annotated[Paging, Query()]) -> Page[
 @admin_routes.delete("/{project}", status_code=204, response_class=Response)
 async def delete_project(call: Call, query: Annotated[DeletionQuery, Query()]) -> None:
     """Delete it for good, with its tasks, answers, workers and credentials."""
-    await call.write(lambda project: erasing.delete(project, query.force))
-    await erasing.purge(call.service)
+    await call.liaison.delete_project(call.project_id, query.force)
 
 
 @admin_routes.post("/{project}/erasures")

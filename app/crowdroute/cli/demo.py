@@ -22,7 +22,7 @@ from crowdroute.simulation.crowd import Outcome, SimulatedCrowd
 
 PROJECT, VISITOR = "tickets", "you"
 OVERLAP = 5
-HEAD_START = 0.3  # seconds of work for each task, which does about a quarter of them
+HEAD_START = 0.5  # seconds of work for each task, in which about a quarter of them are done
 AUDITED = 60
 FOREVER = 10**7  # seconds
 

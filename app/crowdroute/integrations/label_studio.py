@@ -22,7 +22,7 @@ PAGE = 500
 SECONDS = 300  # for a reply: changing a large project's overlap rewrites all of its tasks
 MOST_BYTES = 2**29
 
-_STATE = "id,updated_at,overlap,is_labeled"
+_STATE = "id,created_at,updated_at,overlap,is_labeled"
 _WHOLE = ",".join([*RemoteTask.model_fields, *Annotation.model_fields])  # one list serves both levels
 _ACTIONS = ["ANNOTATION_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED", "TASKS_CREATED", "TASKS_DELETED"]
 

@@ -1,6 +1,7 @@
 """Connects Label Studio projects, and keeps each in step."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
@@ -11,8 +12,13 @@ from crowdroute.jobs.loops import POLL_SECONDS, guarded
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.jobs.studio_sync import Sync
 from crowdroute.schemas.label_studio import Connected, Connection, ConnectionView
+from crowdroute.services import erasing
 from crowdroute.services.label_studio import connecting, links
+from crowdroute.services.label_studio.links import Link
+from crowdroute.services.project import Project
 from crowdroute.services.service import Service
+
+PARTING_SECONDS = 10
 
 _ONE_AT_A_TIME = {"maximum_annotations": 1, "overlap_cohort_percentage": 100, "skip_queue": "REQUEUE_FOR_OTHERS"}
 
@@ -21,6 +27,7 @@ class Liaison:
     def __init__(self, service: Service, guard: Guard, refitter: Refitter) -> None:
         self._service, self._guard, self._refitter = service, guard, refitter
         self._syncs: dict[str, Sync] = {}
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._running: dict[str, asyncio.Task[bool]] = {}
 
     async def close(self) -> None:
@@ -33,9 +40,9 @@ class Liaison:
             if id not in self._running or self._running[id].done():
                 self._running[id] = asyncio.create_task(guarded(partial(self._sync_quietly, id)))
 
-    async def sync(self, project_id: str) -> ConnectionView:
+    async def sync(self, project_id: str, parting: bool = False) -> ConnectionView:
         """Returns once Label Studio has been read and steered, from a moment after this call."""
-        while (view := await self._sync(project_id, eager=True)) is None:
+        while (view := await self._sync(project_id, eager=True, parting=parting)) is None:
             await asyncio.sleep(POLL_SECONDS / 5)
         return view
 
@@ -68,20 +75,37 @@ class Liaison:
         return Connected(**view.model_dump(), notes=notes)
 
     async def disconnect(self, project_id: str) -> None:
-        link = await self._service.write(project_id, connecting.disconnect)
+        with suppress(CrowdrouteError):  # it must be possible to leave one that is gone
+            await self.sync(project_id, parting=True)
+        await self._unsubscribe(project_id, await self._service.write(project_id, connecting.disconnect))
+
+    async def delete_project(self, project_id: str, force: bool) -> None:
+        """And the webhook that Label Studio has for it, if there is one."""
+
+        def delete(project: Project) -> Link | None:
+            link = links.stored(project)
+            erasing.delete(project, force)
+            return link
+
+        if (link := await self._service.write(project_id, delete)) and link.active:
+            await self._unsubscribe(project_id, link)
+        await erasing.purge(self._service)
+
+    async def _unsubscribe(self, project_id: str, link: Link) -> None:
         self._syncs.pop(project_id, None)
-        async with Line(self._guard) as line:
-            with suppress(CrowdrouteError):  # its deliveries are refused in any case
+        with suppress(CrowdrouteError, TimeoutError):  # its deliveries are refused in any case
+            async with asyncio.timeout(PARTING_SECONDS), Line(self._guard) as line:
                 await LabelStudio(line, link.url, link.token, link.remote).unsubscribe(link.inbox)
 
     async def _sync_quietly(self, project_id: str) -> None:
         with suppress(CrowdrouteError):  # the link shows it
             await self._sync(project_id, eager=False)
 
-    async def _sync(self, project_id: str, eager: bool) -> ConnectionView | None:
-        link = await self._service.write(project_id, partial(links.claim, eager=eager))
-        if link is None:
-            return None
-        if project_id not in self._syncs or self._syncs[project_id].inbox != link.inbox:
-            self._syncs[project_id] = Sync(self._service, self._refitter, self._guard, project_id, link)
-        return await self._syncs[project_id].run(link, eager)
+    async def _sync(self, project_id: str, eager: bool, parting: bool = False) -> ConnectionView | None:
+        async with self._locks[project_id]:
+            link = await self._service.write(project_id, partial(links.claim, eager=eager))
+            if link is None:
+                return None
+            if project_id not in self._syncs or self._syncs[project_id].inbox != link.inbox:
+                self._syncs[project_id] = Sync(self._service, self._refitter, self._guard, project_id, link)
+            return await self._syncs[project_id].run(link, eager, parting)

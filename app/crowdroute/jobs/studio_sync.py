@@ -1,7 +1,9 @@
 """One sync with Label Studio: read what has changed, make sure that nothing was missed, and steer."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,7 +23,7 @@ T = TypeVar("T")
 CHUNK = 50  # tasks in a transaction
 MARGIN_SECONDS = 2  # for a change that was stamped before a read began, and committed after
 COMPARE_SECONDS = 3600  # some changes leave no stamp, such as one to the project's overlap
-ORDERS_AT_ONCE = 10  # a second or two of Label Studio's time, after which the claim is renewed
+ORDERS_AT_ONCE = 10  # are recorded as done
 
 _LAST = 2**62
 
@@ -36,20 +38,30 @@ class Sync:
         self._emails: dict[int, str | None] = {}
         self._counted_at, self._is_ordered, self._claim = 0.0, False, 0
 
-    async def run(self, link: Link, thorough: bool) -> ConnectionView:
-        """The link must be claimed."""
+    async def run(self, link: Link, thorough: bool, parting: bool) -> ConnectionView:
+        """The link must be claimed. When `parting`, tasks that were withdrawn for a while are given back."""
         self._claim = link.claim
+        heartbeat = asyncio.create_task(self._keep_claim())
         try:
             async with self._line:
                 await self._read(link, thorough)
-                await self._steer()
+                await self._steer(parting)
         except Exception as error:
             cause = error.detail if isinstance(error, CrowdrouteError) else "The service failed. Its log has the cause."
             if cause != link.error:
                 logging.getLogger("crowdroute").warning("Project %s is not in step: %s", self._project_id, cause)
             await self._write(partial(links.release, error=cause))
             raise
+        finally:
+            heartbeat.cancel()
         return await self._write(partial(links.release, error=None))
+
+    async def _keep_claim(self) -> None:
+        """One call to a large Label Studio can outlast it."""
+        while True:
+            await asyncio.sleep(links.CLAIM_SECONDS / 3)
+            with suppress(CrowdrouteError):
+                await self._write(_set)
 
     async def _read(self, link: Link, thorough: bool) -> None:
         studio, now = self._studio, self._service.clock()
@@ -86,7 +98,7 @@ class Sync:
                 self._emails = dict.fromkeys(authors) | self._emails | await self._studio.users()
             await self._write(partial(mirror.take, found=found, emails={each: self._emails[each] for each in authors}))
 
-    async def _steer(self) -> None:
+    async def _steer(self, parting: bool) -> None:
         ledger = await self._service.read(self._project_id, lambda project: project.ledger)
         if ledger.sweep:
             await sweeps.finish(self._service, self._project_id)
@@ -94,7 +106,7 @@ class Sync:
             await self._refitter.catch_up(self._project_id)
         more = True
         while more:
-            orders, more = await self._write(steering.plan)
+            orders, more = await self._write(partial(steering.plan, parting=parting))
             for start in range(0, len(orders), ORDERS_AT_ONCE):
                 await self._obey(orders[start : start + ORDERS_AT_ONCE])
             more |= bool(orders)

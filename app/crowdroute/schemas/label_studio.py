@@ -89,6 +89,7 @@ class Annotation(BaseModel):
 
 class RemoteTask(BaseModel):
     id: int
+    created_at: datetime
     updated_at: datetime
     overlap: int
     is_labeled: bool

@@ -56,6 +56,8 @@ def submit(project: Project, submission: Submission, key: str | None = None, ori
         outcome, answer = "recorded", _record(project, to, submission, reply)
     elif (earlier.reply, earlier.principal_set) == (reply, to.principal_set):
         outcome, answer = "repeated", earlier
+        if origin and not origin.precedes(earlier):  # what was said between the two must not replace it
+            project.tx.update(answers, number=earlier.number, said_at=origin.time)
     elif origin and earlier.reply is not None and origin.precedes(earlier):
         outcome, answer = "outdated", earlier
     else:
@@ -116,13 +118,14 @@ def _earlier(project: Project, to: _Address, reply: int | None) -> tuple[Row | N
 
     There is none of the second kind while a lease is open.
     """
-    is_new = to.held or (to.worker.repeatable and not to.cited)
+    is_pool = to.worker.repeatable and not (to.origin and to.origin.binding)
+    is_new = to.held or (is_pool and not to.cited)
     if not to.task.replies or (is_new and not to.origin):
         return None, None
     found = project.tx.all(_ANSWERS_OF_PAIR, task=to.task.number, worker=to.worker.number)
     standing = [] if is_new else [answer for answer in found if not answer.superseded]
     own = [answer for answer in standing if to.cited and answer.assignment == to.cited.number]
-    earlier = max(own if own or to.worker.repeatable else standing, key=_number, default=None)
+    earlier = max(own if own or is_pool else standing, key=_number, default=None)
     return to.origin and to.origin.copy_among(found, reply), earlier
 
 

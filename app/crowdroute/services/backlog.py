@@ -40,6 +40,7 @@ class Backlog:
     def __init__(self, terms: object) -> None:
         self.terms = terms
         self._read_to: dict[str, int] = defaultdict(int)  # the last turn taken in, by queue
+        self._away: set[int] = set()
         self._piles: dict[int | None, list[_Entry]] = defaultdict(list)  # by the worker awaited, if that is known
 
     @classmethod
@@ -64,6 +65,13 @@ class Backlog:
 
     def put_off(self, task: Task, worker: int | None, until: float = 0) -> None:
         heapq.heappush(self._piles[worker], _Entry(until, (-task.priority, False, task.place), task.number, task.turn))
+
+    def stop_awaiting(self, workers: set[int]) -> None:
+        """What was waiting for those of them who were there until now is placed afresh."""
+        for worker in workers - self._away:
+            for entry in self._piles.pop(worker, ()):
+                heapq.heappush(self._piles[None], entry._replace(not_before=0))
+        self._away = workers
 
     def pop(self, project: Project, free: Iterable[int], fresh_queues: Iterable[str]) -> Task | None:
         """The first of those that await nobody who is busy."""

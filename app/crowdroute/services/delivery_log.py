@@ -91,7 +91,9 @@ def _requeue(webhook: int, status: str, after: int, project: Project) -> tuple[i
 
 
 def _check_replayable(project: Project, webhook: int) -> None:
-    if webhooks.find(project, webhook).worker is not None:
+    if (row := webhooks.find(project, webhook)).paused:
+        raise Conflict("This webhook is paused. Resume it first.")
+    if row.worker is not None:
         raise Conflict("An assignment is not replayed. Dispatch asks for another answer if its task still needs one.")
 
 

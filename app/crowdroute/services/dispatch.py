@@ -39,12 +39,15 @@ class _Step:
         self._project, self._backlog, setup = project, Backlog.of(project), project.setup
         endpoints = [row for row in project.tx.all(_ENDPOINTS, project=project.pk) if setup.active[row.worker]]
         self._webhooks: dict[int, int] = {row.worker: row.number for row in endpoints}
-        self._down = {row.worker for row in endpoints if row.failures >= DOWN_AFTER}
-        self._room: dict[int, float] = {}
         loads = capacity.loads(project, self._webhooks)
+        self._down = {row.worker for row in endpoints if row.failures >= DOWN_AFTER or loads[row.worker].absent}
+        self._room: dict[int, float] = {}
         for row in endpoints:
             most = int(project.now >= row.rests_until) if row.worker in self._down else row.concurrency
             self._room[row.worker] = min(most - loads[row.worker].leases, loads[row.worker].room)
+        left = project.ledger.remaining + project.ledger.reserved
+        spent = {number for number, load in loads.items() if load.room_today <= 0 or setup.prices[number] > left}
+        self._backlog.stop_awaiting(self._down | spent)
 
     def run(self) -> bool:
         project, backlog = self._project, self._backlog

@@ -16,7 +16,7 @@ from crowdroute.services.project import Project
 
 RECENT = 2_000  # answers
 LEAST_CELL = 0.05  # expected answers; smaller cells are left out of a confusion matrix
-PERIODS, LEAST_PERIOD = 12, 15  # answers are split into at most so many runs, of at least so many
+PERIODS, LEAST_PERIOD = 12, 10  # answers are split into at most so many runs, of at least so many
 
 _RECENT = (
     sa.select(answers.c.task, answers.c.reply, answers.c.principal_set, answers.c.created_at)

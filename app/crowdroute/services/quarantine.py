@@ -12,7 +12,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import CrowdrouteError, NotFound, Unavailable
 from crowdroute.schemas.answers import Receipt
 from crowdroute.schemas.faults import sentence_of
-from crowdroute.schemas.fields import Page, Paging
+from crowdroute.schemas.fields import Page, Paging, from_json, to_json
 from crowdroute.schemas.inboxes import Amendment, Noted, QuarantinedView, Replayed
 from crowdroute.services.parcels import Parcel
 from crowdroute.services.project import Caller, Project
@@ -21,24 +21,30 @@ from crowdroute.services.service import Service
 MOST = 100_000  # in a project. Past it, senders are told to try again, which they do for days
 BATCH = 25  # replayed in a transaction
 
-_ALL = sa.select(quarantine)
+_WAITING = quarantine.c.amendment.is_(None)
+_ALL = sa.select(quarantine).where(_WAITING)
 _NUMBERED = _ALL.where(matches(quarantine, "number"))
 _NEXT = _ALL.where(spanned(quarantine)).order_by(quarantine.c.number).limit(constant(BATCH))
-_ALIKE = sa.select(quarantine.c.number).where(
+_ALIKE = sa.select(quarantine.c.number, quarantine.c.amendment).where(
     matches(quarantine, "digest"), unindexed(quarantine.c.number).between(sa.bindparam("after"), sa.bindparam("end"))
 )
 _DELETE = quarantine.delete().where(matches(quarantine, "number"))
+_WITHDRAW = quarantine.delete().where(spanned(quarantine), matches(quarantine, "inbox", "task", "worker"), _WAITING)
 _ERASE = quarantine.delete().where(
     spanned(quarantine), sa.or_(among(quarantine.c.task, "tasks"), among(quarantine.c.worker, "workers"))
 )
+_ERASE_WAITING = _ERASE.where(_WAITING)
 
 
 def apply_or_keep(project: Project, parcel: Parcel) -> Receipt | Noted:
+    earlier = _copy_of(project, parcel)
     try:
-        receipt = parcel.apply(project)
+        receipt = (parcel.amended(from_json(earlier.amendment)) if earlier and earlier.amendment else parcel).apply(
+            project
+        )
     except CrowdrouteError as refusal:
         return keep(project, parcel, sentence_of(refusal))
-    if earlier := _copy_of(project, parcel):  # its sender has tried again, after the cause was fixed
+    if earlier and not earlier.amendment:  # its sender has tried again, after the cause was fixed
         _drop(project, earlier.number)
     return receipt
 
@@ -92,7 +98,15 @@ def discard(project: Project, id: int) -> None:
 
 def erase(project: Project, tasks: Iterable[str], workers: Iterable[str]) -> None:
     names = {"tasks": packed(tasks), "workers": packed(workers)}
-    project.ledger.quarantined -= project.tx.run(_ERASE, **names, **project.ledger.span())
+    project.ledger.quarantined -= project.tx.run(_ERASE_WAITING, **names, **project.ledger.span())
+    project.tx.run(_ERASE, **names, **project.ledger.span())
+
+
+def withdraw(project: Project, inbox: str, task: str, worker: str) -> None:
+    """What this worker had said of this task, since they now say otherwise."""
+    if project.ledger.quarantined:
+        pair = {"inbox": inbox, "task": task, "worker": worker}
+        project.ledger.quarantined -= project.tx.run(_WITHDRAW, **pair, **project.ledger.span())
 
 
 def _replay_batch(after: int, project: Project) -> tuple[int, int, int]:
@@ -108,10 +122,16 @@ def _replay_batch(after: int, project: Project) -> tuple[int, int, int]:
 
 
 def _replay(project: Project, row: Row, amendment: Amendment) -> Receipt:
-    parcel = Parcel(row.inbox, row.delivery, row.body, row.created_at, amendment.model_dump(exclude_none=True))
+    changes = amendment.model_dump(exclude_none=True)
+    parcel = Parcel(row.inbox, row.delivery, row.body, row.created_at, changes)
     with project.acting_as(Caller("inbox")):
         receipt = parcel.apply(project)
-    _drop(project, row.number)
+    if changes:
+        named = {field: parcel.named(field) for field in ("task", "worker")}
+        project.tx.update(quarantine, number=row.number, amendment=to_json(changes), **named)
+        project.ledger.quarantined -= 1
+    else:
+        _drop(project, row.number)
     return receipt
 
 
@@ -122,7 +142,7 @@ def _find(project: Project, id: int) -> Row:
 
 
 def _copy_of(project: Project, parcel: Parcel) -> Row | None:
-    if not project.ledger.quarantined:
+    if not project.ledger.last_delivery:
         return None
     return project.tx.first(_ALIKE, digest=_digest(parcel), **project.ledger.span())
 

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned
 from crowdroute.db.tables import answers, tasks, voids
 from crowdroute.db.transaction import Row
@@ -11,6 +12,7 @@ from crowdroute.schemas.quality import VoidRequest, VoidView
 from crowdroute.services import beliefs, sweeps
 from crowdroute.services.project import Project, page
 from crowdroute.services.settling import settle
+from crowdroute.services.setup import Worker
 
 _ANSWER = sa.select(answers).where(matches(answers, "number"))
 _OF_WORKER = sa.select(answers.c.number, answers.c.task, answers.c.counted).where(
@@ -18,6 +20,9 @@ _OF_WORKER = sa.select(answers.c.number, answers.c.task, answers.c.counted).wher
 )
 _STANDING = _OF_WORKER.where(answers.c.void.is_(None))
 _VOIDED = _OF_WORKER.where(matches(answers, "void"))
+_OF_PAIR = sa.select(answers.c.void).where(
+    matches(answers, "task", "worker"), ~answers.c.superseded, answers.c.void.is_not(None)
+)
 _MARK = answers.update().where(among(answers.c.number, "numbers")).values(void=sa.bindparam("void"))
 _COUNT = sa.select(sa.func.count()).where(answers.c.task == tasks.c.number, beliefs.COUNTED).scalar_subquery()
 _OUTDATE = (
@@ -75,11 +80,11 @@ def undo(project: Project, id: int) -> VoidView:
     return _view(project, record)
 
 
-def undo_for(project: Project, answer: Row, reason: str) -> None:
-    """Whatever took this one answer out for this reason."""
-    for record in in_force(project, answer.worker):
-        if (record.answer, record.reason) == (answer.number - project.ledger.base, reason):
-            undo(project, record.id)
+def lift(project: Project, task: Task, worker: Worker, reason: str) -> None:
+    """Undo what took this worker's answer to this task out, if it had this reason."""
+    for answer in project.tx.all(_OF_PAIR, task=task.number, worker=worker.number):
+        if any(row.reason == reason for row in project.tx.all(_VOID, project=project.pk, number=answer.void)):
+            undo(project, answer.void)
 
 
 def standing(project: Project, worker: int) -> list[Row]:

@@ -9,7 +9,7 @@ from crowdroute.client import Client
 from crowdroute.schemas.assignments import Assignment
 from crowdroute.simulation.crowd import INSTRUCTIONS, LABELS, Outcome, SimulatedCrowd
 
-GOLD_SHARE = 0.02
+GOLD_SHARE = 0.01
 MAX_ANSWERS = 5
 BUDGET_A_TASK = 0.12
 REFITS = 3  # at the end. Each reopens some tasks, and fewer each time

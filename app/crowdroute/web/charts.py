@@ -22,13 +22,14 @@ def _axis(low: float, high: float, ticks: Sequence[float], text: Callable[[float
     return Axis(at, [(at(tick), text(tick)) for tick in ticks])
 
 
-def linear(high: float) -> Axis:
-    """From zero to a round number."""
-    rough = (high or 1) / 4
+def linear(high: float, low: float = 0) -> Axis:
+    """Between round numbers."""
+    high, low = high or 1, low if low < high else 0
+    rough = (high - low) / 4
     unit = 10 ** math.floor(math.log10(rough))
     step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= rough)
-    ticks = [step * count for count in range(math.ceil((high or 1) / step - 1e-9) + 1)]
-    return _axis(0, ticks[-1], ticks, "{:,.10g}".format)
+    ticks = [step * count for count in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+    return _axis(ticks[0], ticks[-1], ticks, "{:,.10g}".format)
 
 
 def shares(low: float = 0) -> Axis:
@@ -42,7 +43,7 @@ def prices(values: Sequence[float]) -> Axis:
     """By powers of ten if they lie far apart, as models and experts do. What is free stands at the left edge."""
     paid = [value for value in values if value > 0]
     if not paid or max(paid) < 20 * min(paid):
-        return linear(max(values, default=1))
+        return linear(max(values), min(values))
     low, high = math.floor(math.log10(min(paid))), math.ceil(math.log10(max(paid)))
     low -= len(paid) < len(values)
     free = 10.0**low if len(paid) < len(values) else None

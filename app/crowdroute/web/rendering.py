@@ -42,6 +42,10 @@ def plain(value: Any) -> Any:
     return f"{value:.9f}".rstrip("0").rstrip(".") if isinstance(value, float) else value
 
 
+def counted(count: float, thing: str) -> str:
+    return f"{count:,.0f} {thing}{'s' * (count != 1)}"
+
+
 def money(amount: float) -> str:
     """With two decimals, and as many more as it has."""
     return f"{amount:,.6f}"[:-4] + f"{amount:.6f}"[-4:].rstrip("0")
@@ -78,7 +82,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals |= {"link": link, "to": to, "event_types": get_args(EventType), "charts": charts}
-templates.filters |= {each.__name__: each for each in (plain, money, percent, duration, moment, excerpt)}
+templates.filters |= {each.__name__: each for each in (plain, counted, money, percent, duration, moment, excerpt)}
 templates.filters |= {
     "n": "{:,.0f}".format,
     "round_money": lambda amount: money(round(amount, 2) if abs(amount) >= 1 else amount),

@@ -51,6 +51,7 @@ studio_tasks = sa.Table(
     task_number(primary_key=True, autoincrement=False),
     required("project", BigInteger),
     sa.Column("remote", BigInteger),
+    required("created_at", Double),
     required("updated_at", Double),
     required("voices", Text),
     required("annotations", Integer),

@@ -46,6 +46,7 @@ quarantine = sa.Table(
     sa.Column("task", Text),  # the ids that it names, by which an erasure finds it
     sa.Column("worker", Text),
     required("reason", Text),
+    sa.Column("amendment", Text),  # with which it was applied. The row stays, so that a retry is amended alike
     required("created_at", Double),
     sa.Index("quarantine_by_digest", "digest"),
 )

@@ -47,6 +47,11 @@ def workers_for(project: Project, link: Link, users: dict[int, str | None]) -> d
 def twins_for(project: Project, link: Link, found: Sequence[RemoteTask]) -> list[tuple[RemoteTask, Twin]]:
     """It also brings each task's content up to date."""
     known = twins.by_remote(project, (remote.id for remote in found))
+    for remote in found:
+        if remote.id in known and known[remote.id].created_at != remote.created_at.timestamp():
+            (replaced := known.pop(remote.id)).orphan()
+            project.tx.save([replaced])
+            link.tasks -= 1
     linked = project.tasks_numbered(twin.task for twin in known.values())
     ids = {remote: linked[twin.task].id for remote, twin in known.items()}
     ids |= _new_ids(project, link, [remote for remote in found if remote.id not in known])
@@ -56,7 +61,11 @@ def twins_for(project: Project, link: Link, found: Sequence[RemoteTask]) -> list
     tasks.store(project, drafts, range(len(drafts)), merge=True)
 
     made = project.tasks(ids[each.id] for each in found if each.id not in known)
-    new = [Twin(made[ids[each.id]].number, project.pk, each.id) for each in found if each.id not in known]
+    new = [
+        Twin(made[ids[each.id]].number, project.pk, each.id, each.created_at.timestamp())
+        for each in found
+        if each.id not in known
+    ]
     project.tx.insert_many(studio_tasks, [twin.values() for twin in new])
     link.tasks += len(new)
     known |= {twin.remote: Twin.load(Twin.read(twin)) for twin in new}

@@ -9,22 +9,16 @@ from crowdroute.db.records import Task
 from crowdroute.db.sql import among, packed
 from crowdroute.db.tables import SPAN, answers
 from crowdroute.db.transaction import Row
-from crowdroute.errors import CrowdrouteError
-from crowdroute.schemas.faults import sentence_of
 from crowdroute.schemas.label_studio import Annotation, RemoteTask
 from crowdroute.schemas.quality import VoidRequest
-from crowdroute.services import answers as answering
 from crowdroute.services import quarantine, sweeps, voids
 from crowdroute.services.exports import moment
 from crowdroute.services.imports import history
 from crowdroute.services.label_studio import matching, twins, voices
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.label_studio.voices import Voice
-from crowdroute.services.origins import Origin
-from crowdroute.services.parcels import Parcel
+from crowdroute.services.parcels import STUDIO, WITHDRAWN, Parcel
 from crowdroute.services.project import Caller, Project
-
-DELETED = "Withdrawn in Label Studio"
 
 _STANDING = (
     sa.select(answers)
@@ -68,7 +62,7 @@ def compare(project: Project, link: Link, listed: Sequence[RemoteTask], first: i
     known = {twin.remote: twin for twin in twins.between(project, first, last)}
     differing = [each.id for each in listed if not ((twin := known.pop(each.id, None)) and twin.matches(each))]
     for twin in known.values():
-        twin.remote, twin.stale = None, True
+        twin.orphan()
     link.tasks -= len(known)
     project.tx.save(list(known.values()))
     return differing
@@ -87,32 +81,27 @@ def _apply(project: Project, link: Link, changes: list[_Change]) -> None:
     if past and not project.setup.learns:  # a refit would leave their beliefs alone
         sweeps.request(project, "all")
     for change in sorted(recent, key=lambda each: each.voice.annotation if each.voice else 0):
-        _follow(project, link, tasks[change.task].id, change, stored.get((change.task, change.worker)))
+        _follow(project, tasks[change.task].id, change, stored.get((change.task, change.worker)))
 
 
 def _as_history(project: Project, link: Link, task: Task, change: _Change) -> history.Past | None:
-    """An annotation from before the connection, which is stored as an import is."""
+    """An annotation from before the connection, or one that was imported there. Nobody is paid for it."""
     if not (change.voice and change.annotation and change.voice.label in project.setup.labels):
         return None
     time = change.annotation.created_at.timestamp()
-    if time >= link.connected_at or change.worker in task.leased_to:
+    if (time >= link.connected_at and change.annotation.updated_by is not None) or change.worker in task.leased_to:
         return None
     said = (None, project.setup.position(change.voice.label), moment(time), None, None, None)
     return history.Past(task.id, project.setup.workers[change.worker].id, *said, first=True, copies=0)
 
 
-def _follow(project: Project, link: Link, task: str, change: _Change, stored: Row | None) -> None:
-    voice, annotation = change.voice, change.annotation
-    if not (voice and annotation) or (voice.label is None and stored):
-        if stored and stored.reply is not None:
-            voids.void(project, VoidRequest(answer=stored.number % SPAN, reason=DELETED))
-        return
-    if stored and stored.void:
-        voids.undo_for(project, stored, DELETED)
-    data = {"task": task, "worker": project.setup.workers[change.worker].id} | voice.said()
-    time = annotation.updated_at.timestamp()
-    parcel = Parcel.of(link.inbox, f"{annotation.id} {time}", data, time)
-    try:
-        answering.submit(project, parcel.contents[0], origin=Origin(time, binding=True))
-    except CrowdrouteError as refusal:
-        quarantine.keep(project, parcel, sentence_of(refusal))
+def _follow(project: Project, task: str, change: _Change, stored: Row | None) -> None:
+    voice, annotation, worker = change.voice, change.annotation, project.setup.workers[change.worker].id
+    quarantine.withdraw(project, STUDIO, task, worker)
+    if stored and stored.reply is not None and not (voice and voice.label in project.setup.labels):
+        voids.void(project, VoidRequest(answer=stored.number % SPAN, reason=WITHDRAWN))
+    if voice and annotation and not (voice.label is None and stored):
+        data = {"task": task, "worker": worker} | voice.said()
+        quarantine.apply_or_keep(
+            project, Parcel.of(STUDIO, str(annotation.id), data, annotation.updated_at.timestamp())
+        )

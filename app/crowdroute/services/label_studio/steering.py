@@ -54,13 +54,13 @@ class Order(NamedTuple):
     demoted: bool  # it has a lower score there, which must go
 
 
-def plan(project: Project, link: Link) -> tuple[list[Order], bool]:
+def plan(project: Project, link: Link, parting: bool) -> tuple[list[Order], bool]:
     """The next orders, and whether there are more tasks to look at. A task is stale until it is seen to need none."""
     if project.ledger.is_digesting:
         return [], False
     setup = project.setup
     cheapest = min(setup.prices[setup.active], default=link.worker_cost)
-    buying = not setup.settings.paused and bool(cheapest <= project.ledger.remaining)
+    buying = parting or (not setup.settings.paused and bool(cheapest <= project.ledger.remaining))
     if buying != link.buying:
         link.buying = buying
         project.tx.run(_MARK_UNFINISHED, **project.ledger.span())

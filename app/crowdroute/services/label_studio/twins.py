@@ -19,6 +19,7 @@ class Twin(Record):
     task: int
     project: int
     remote: int | None  # Label Studio's number for it, until it is deleted there
+    created_at: float  # which tells it from a later task that takes its number
     updated_at: float = 0
     voices: str = "{}"  # the annotation and the label that each worker's answer follows
     annotations: int = 0  # those that fill its overlap, which skips do not
@@ -30,6 +31,9 @@ class Twin(Record):
     def matches(self, remote: RemoteTask) -> bool:
         state = (remote.updated_at.timestamp(), remote.overlap, remote.is_labeled)
         return state == (self.updated_at, self.overlap, self.labeled)
+
+    def orphan(self) -> None:
+        self.remote, self.stale = None, True
 
 
 Twin.map_to(studio_tasks)

@@ -49,7 +49,7 @@ def revised(
         if (author := author_of(annotation)) is None:
             continue
         worker, voice = workers[author], voice_in(annotation, question)
-        echo = known.get(worker) != voice and voice in known.values()
+        echo = voice in known.values() and not (worker in known and known[worker].annotation == voice.annotation)
         if not echo and (voice.label is not None or worker not in said):
             said[worker] = voice
     return {worker: voice for worker, voice in known.items() if voice.annotation in present} | said

@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Cursor, Paging
 from crowdroute.schemas.projects import NewProject, ProjectChange
-from crowdroute.services import erasing, projects
+from crowdroute.services import projects
 from crowdroute.web import forms
 from crowdroute.web.visits import AdminPage, ReviewerPage, Visit, form_of, router
 
@@ -64,6 +64,5 @@ async def change(visit: Visit) -> Response:
 async def delete(visit: Visit) -> Response:
     if visit.sent.get("confirmation") != visit.project_id:
         raise Invalid("To delete the project, type its id.")
-    await visit.write(lambda project: erasing.delete(project, force=False))
-    await erasing.purge(visit.service)
+    await visit.liaison.delete_project(visit.project_id, force=False)
     return visit.go("/admin", f"Project {visit.project_id} is deleted.")

@@ -21,9 +21,10 @@ Maybe = Annotated[Id | None, Query()]
 
 def label_at(project: Project, position: str) -> str:
     """A form names a label by its position, since a browser would change the line breaks in a name."""
-    if not (position.isdecimal() and int(position) < len(project.setup.labels)):
+    labels = {str(at): label for at, label in enumerate(project.setup.labels)}
+    if position not in labels:
         raise Invalid("Choose one of the labels.")
-    return project.setup.labels[int(position)]
+    return labels[position]
 
 
 @routes.get("/review")
