@@ -17,7 +17,15 @@ ANSWERED, OVERLAP = 0.3, 3
 REPEATS = 15
 PAGES = ["", "annotators", "annotators?order=answers", "annotators?order=id", "annotators?order=pace"]
 PAGES += ["annotators?order=gold", "annotators?search=w1", "annotator?id=w1", "annotator/act?id=w1", "tasks"]
-PAGES += ["tasks?status=open", "tasks?label=c1&below=0.8", "tasks?search=nowhere", "task?id=t1", "review", "audit"]
+PAGES += [
+    "tasks?status=open",
+    "tasks?label=c1&below=0.8",
+    "tasks?search=nowhere",
+    "tasks?search=nowhere&everywhere=1",
+    "task?id=t1",
+    "review",
+    "audit",
+]
 PAGES += ["settings", "upload", "gold", "access", "webhooks", "inboxes", "exports"]
 
 

@@ -15,7 +15,7 @@ def test_from_an_empty_service_to_a_payout(api, page, new_page, complaints):
     page.get_by_label("Labels").fill("happy\nhappy")
     page.get_by_label("Budget").fill("5")
     press(page, "Create the project")
-    expect(page.get_by_role("alert")).to_contain_text("lists 'happy' twice")
+    expect(page.get_by_role("alert")).to_contain_text("'happy' twice")
     assert "422" in complaints.pop()
     page.get_by_label("Labels").fill("happy\n\n sad ")
     press(page, "Create the project")
@@ -125,7 +125,8 @@ def test_a_void_is_previewed_done_and_undone(api, page):
     assert (project.get()["counts"]["done"], project.get("/workers/w0")["suspended"]) == (3, False)
 
 
-def test_a_task_is_found_explained_and_decided(api, page):
+def test_a_task_is_found_explained_and_decided(api, page, monkeypatch):
+    monkeypatch.setattr("crowdroute.web.pages.tasks.REACH", 20)
     odd = "a/b ?#\n%"
     project = api.project(tasks=[{"id": odd, "data": "Text"}, *({"id": f"t{n}"} for n in range(60))])
     project.answer(project.lease(task=odd), label="dog", meta={"rationale": "It barks"})
@@ -136,6 +137,8 @@ def test_a_task_is_found_explained_and_decided(api, page):
     press(page, "Filter")
     expect(page.locator("h1")).to_contain_text("t5")
     visit(page, project, "tasks", search="5")
+    assert len(column(page, "Tasks")) == 2
+    follow(page, "Search all 61")
     assert len(column(page, "Tasks")) == 15
     visit(page, project, "tasks")
     page.get_by_label("Label").select_option("dog")

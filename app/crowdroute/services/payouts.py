@@ -16,6 +16,7 @@ _OWED = (
     .where(matches(workers, "project"), workers.c.earned > workers.c.paid_out)
     .order_by(workers.c.number)
 )
+_TOTAL = _OWED.with_only_columns(sa.func.count(), sa.func.sum(workers.c.earned - workers.c.paid_out)).order_by(None)
 _LAST = sa.select(sa.func.max(payouts.c.number)).where(matches(payouts, "project"))
 _LINES = sa.select(payout_lines).where(matches(payout_lines, "project", "payout")).order_by(payout_lines.c.worker)
 
@@ -23,6 +24,12 @@ _LINES = sa.select(payout_lines).where(matches(payout_lines, "project", "payout"
 def owed(project: Project) -> dict[int, int]:
     """By worker, for those who are owed anything."""
     return {row.number: row.earned - row.paid_out for row in project.tx.all(_OWED, project=project.pk)}
+
+
+def total_owed(project: Project) -> tuple[int, float]:
+    """To how many workers, and how much."""
+    [(count, amount)] = project.tx.tuples(_TOTAL, project=project.pk)
+    return count, from_micros(int(amount or 0))
 
 
 def make(project: Project, request: PayoutRequest, key: str | None = None) -> Payout:

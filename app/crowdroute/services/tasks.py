@@ -9,14 +9,14 @@ import sqlalchemy as sa
 
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed, unindexed
-from crowdroute.db.tables import contents, tasks
+from crowdroute.db.tables import SPAN, contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
 from crowdroute.services import beliefs, judging, leases, queues, rulings
-from crowdroute.services.project import Project, first_of_each
+from crowdroute.services.project import Project, first_of_each, page
 from crowdroute.services.settling import move, place, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
 
@@ -105,8 +105,10 @@ def read(project: Project, id: str) -> TaskView:
     return views(project, [project.task(id)])[0]
 
 
-def search(project: Project, query: TaskQuery) -> Page[TaskView]:
-    found = Task.select()
+def search(project: Project, query: TaskQuery, reach: int = SPAN) -> Page[TaskView]:
+    """It looks at no more than `reach` tasks. A page that this cuts short has a cursor, even if it is empty."""
+    found, last = Task.select(), min(int(query.cursor or 0) + reach, project.ledger.tasks)
+    base = project.ledger.base
     if status := query.status or (query.reason and "review"):
         found = found.where(tasks.c.status == constant(status))
     if query.reason:
@@ -125,7 +127,8 @@ def search(project: Project, query: TaskQuery) -> Page[TaskView]:
         )
     if query.search:
         found = found.where(sa.func.replace(tasks.c.id, query.search, "") != tasks.c.id)  # the same on both databases
-    rows, cursor = project.page(found, tasks, query)
+    rows, cursor = page(project.tx, found.where(tasks.c.number <= base + last), tasks.c.number, query, base)
+    cursor = cursor or (str(last) if last < project.ledger.tasks else None)
     return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
 
 

@@ -44,13 +44,10 @@ async def upload(visit: Visit, query: Annotated[ImportQuery, Query()]) -> Respon
 
 @routes.get("/exports")
 async def exports_page(visit: Visit) -> Response:
-    owed, made = await visit.read(
-        lambda project: (
-            payouts.make(project, PayoutRequest(dry_run=True)),
-            payouts.search(project, Paging(limit=MAX_PAGE)),
-        )
+    (creditors, owed), made = await visit.read(
+        lambda project: (payouts.total_owed(project), payouts.search(project, Paging(limit=MAX_PAGE)))
     )
-    return visit.page("exports.html", owed=owed, payouts=made.items[::-1])
+    return visit.page("exports.html", creditors=creditors, owed=owed, payouts=made.items[::-1])
 
 
 @routes.get("/exports/{name}.{format}")

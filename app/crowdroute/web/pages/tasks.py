@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
+from crowdroute.db.tables import SPAN
 from crowdroute.schemas.answers import AnswerQuery
 from crowdroute.schemas.assignments import AssignmentQuery
 from crowdroute.schemas.fields import Id
@@ -18,16 +19,22 @@ from crowdroute.web.visits import Visit, form_of, router
 routes = router()
 
 PAGE = 50
+REACH = 20_000  # tasks that a filter without an index reads, unless it is told to go on
 
 
 @routes.get("/tasks")
-async def search(visit: Visit) -> Response:
+async def search(visit: Visit, everywhere: bool = False) -> Response:
     query = forms.parsed(TaskQuery, visit.query_params, limit=PAGE)
     exact = await visit.read(lambda project: project.tasks([query.search or ""])) if query.search else {}
     if exact:
         return visit.go("task", id=query.search)
-    page, project = await visit.read(lambda project: (tasks.search(project, query), projects.read(project)))
-    return visit.page("tasks.html", page=page, project=project, query=query)
+    is_indexed = not (
+        query.search or query.label or query.queue or query.below or query.decided_by in ("ruling", "audit")
+    )
+    reach = SPAN if everywhere or is_indexed else REACH
+    page, project = await visit.read(lambda project: (tasks.search(project, query, reach), projects.read(project)))
+    is_cut_short = page.next_cursor is not None and len(page.items) < PAGE
+    return visit.page("tasks.html", page=page, project=project, query=query, is_cut_short=is_cut_short)
 
 
 @routes.get("/gold")
