@@ -41,9 +41,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[plot]'
+	$(INSTALL) '.[learn,plot]'
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,plot]'
+	$(INSTALL) '.[dev,learn,plot]'
 	@touch $@ .venv/installed

@@ -18,6 +18,7 @@ from fastapi_offline import FastAPIOffline
 
 from crowdroute.api import (
     access,
+    experiments,
     files,
     health,
     inboxes,
@@ -61,6 +62,7 @@ _ROUTERS = (
     inboxes.routes,
     webhooks.routes,
     label_studio.routes,
+    experiments.routes,
     health.routes,
     *pages.ROUTERS,
 )

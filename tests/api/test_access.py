@@ -34,7 +34,9 @@ def test_every_route_turns_away_whom_it_should(api):
                 for caller, token in callers.items()
             }
             admins_alone = (
-                re.search(r"/(projects$|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures)", path)
+                re.search(
+                    r"/(projects$|experiments|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures)", path
+                )
                 is not None
             )
             admins_alone |= (method, path) == ("delete", "/v1/projects/{project}")

@@ -43,10 +43,13 @@ def test_a_running_service_is_restored_whole_on_either_database(request, new_dat
     with in_thread(source, clock) as old, in_thread(url, clock) as new:
         (project, lease), neighbour = lived_in(old), new.project()
         worker = project.as_worker("w0")
+        old.post("/v1/experiments", {"id": "oven", "method": "nelder_mead", "bounds": [[0, 1]]})
+        old.post("/v1/experiments/oven/tell", {"trial": old.post("/v1/experiments/oven/ask")["trial"], "value": 2})
         assert run("backup", file, database_url=source).returncode == 0
         assert run("restore", file, database_url=url).returncode == 0
         moved = project.through(new)
         assert state(moved) == state(project)
+        assert new.post("/v1/experiments/oven/ask") == old.post("/v1/experiments/oven/ask")
 
         assert "already has" in run("restore", file, database_url=url).stderr
         assert moved.answer(lease, label="dog", next=True, key="k")["outcome"] == "recorded"

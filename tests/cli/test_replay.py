@@ -86,3 +86,19 @@ def test_mistakes_are_named_before_any_work(folder, arguments, message):
     result = replay(folder, *arguments)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_with_content_it_draws_learning_curves(folder):
+    rng, truths = Random(1), list(csv.reader((folder / "truth.csv").read_text().splitlines()))[1:]
+    rows = [f"{task};{rng.gauss(4 * (label == 'x'), 1)};{rng.gauss(0, 50)}" for task, label in truths]
+    (folder / "tasks.csv").write_text("\n".join(["Task;a;b", *rows]))
+    asked = ["--truth", "truth.csv", "--content", "tasks.csv", "--repeats", 1]
+    result = replay(folder, *asked, "-o", "curve.csv")
+    assert result.returncode == 0, result.stderr
+    assert (folder / "replay.png").read_bytes().startswith(b"\x89PNG")
+    last = list(csv.DictReader((folder / "curve.csv").read_text().splitlines()))[-1]
+    assert float(last["labels"]) == 175
+    assert min(float(last["margin"]), float(last["random"])) > 0.85
+
+    (folder / "tasks.csv").write_text("\n".join(["Task;a;b", *rows[1:]]))
+    assert "no row for these tasks: 't0'" in replay(folder, *asked).stderr

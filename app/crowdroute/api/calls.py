@@ -18,7 +18,8 @@ from crowdroute.jobs.refitter import Refitter
 from crowdroute.schemas.answers import MAX_KEY_LENGTH
 from crowdroute.schemas.faults import json_of
 from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
-from crowdroute.services import sweeps
+from crowdroute.schemas.projects import ProjectChange
+from crowdroute.services import projects, sweeps
 from crowdroute.services.credentials import Doorkeeper
 from crowdroute.services.postbox import Postbox
 from crowdroute.services.project import Caller, Project, Role
@@ -116,6 +117,10 @@ class Call(Request):
         result = await self.write(use_case)
         await sweeps.finish(self.service, self.project_id)
         return result
+
+    async def change_project(self, fields: ProjectChange) -> None:
+        if await self.write_and_sweep(lambda project: projects.change(project, fields)):
+            await self.refitter.catch_up(self.project_id)
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         announced, received = self.headers.get("content-length", ""), 0

@@ -6,8 +6,9 @@ from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.fields import Page, Paging
 from crowdroute.schemas.files import DeletionQuery, Erasure, ErasureRequest
 from crowdroute.schemas.forecasts import Forecast, ForecastQuery
+from crowdroute.schemas.modelling import LearningCurves, ModelReport
 from crowdroute.schemas.projects import NewProject, ProjectChange, ProjectView, RefitView
-from crowdroute.services import erasing, forecasts, projects
+from crowdroute.services import erasing, forecasts, guiding, projects
 
 admin_routes = router(AdminRoute, "Projects", "/v1/projects")
 routes = router(StaffRoute, "Projects")
@@ -45,7 +46,7 @@ async def read_project(call: Call) -> ProjectView:
 @routes.patch("")
 async def change_project(call: Call, fields: ProjectChange) -> ProjectView:
     """Change settings. It returns once every task has been re-evaluated under them."""
-    await call.write_and_sweep(lambda project: projects.change(project, fields))
+    await call.change_project(fields)
     return await call.read(projects.read)
 
 
@@ -53,6 +54,19 @@ async def change_project(call: Call, fields: ProjectChange) -> ProjectView:
 async def read_forecast(call: Call, query: Annotated[ForecastQuery, Query()]) -> Forecast:
     """What finishing will cost, at the project's target and at others."""
     return await call.read(lambda project: forecasts.read(project, query.target))
+
+
+@routes.get("/model")
+async def read_model(call: Call) -> ModelReport:
+    """The model of the tasks' content. It waits for a refit if one is outstanding."""
+    await call.refitter.catch_up(call.project_id)
+    return await call.read(guiding.report)
+
+
+@routes.get("/model/curves")
+async def read_learning_curves(call: Call) -> LearningCurves:
+    """Its held-out accuracy against the labels bought, beside random choice."""
+    return await call.refitter.curves(call.project_id)
 
 
 @routes.post("/refit")

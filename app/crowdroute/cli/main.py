@@ -12,7 +12,8 @@ from crowdroute.cli.commands import connections, files, offline, operating, peop
 from crowdroute.errors import CrowdrouteError
 
 # The arrays are small, and BLAS's idle threads would spin on the cores that requests need.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 
 class _PlainErrors(TyperGroup):

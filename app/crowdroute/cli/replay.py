@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 from crowdroute.cli.showing import note
-from crowdroute.cli.sources import Sources, load, load_workers
+from crowdroute.cli.sources import Sources, load, load_contents, load_workers
 from crowdroute.core.arrays import Floats
 from crowdroute.core.dataset import UNKNOWN
 from crowdroute.core.methods import METHODS
@@ -45,10 +45,7 @@ class Options(NamedTuple):
 
 
 def run(sources: Sources, options: Options, image: Path, output: Path | None) -> None:
-    sweep, format = _sweep(options), image.suffix.lower().removeprefix(".")
-    if format not in plot.FORMATS:
-        raise Invalid(f"Cannot write {image}: the plot's name must end in .png, .svg or .pdf.")
-    disk.check_outputs(filter(None, [image, output]), filter(None, [sources.answers, sources.gold, options.workers]))
+    sweep, format = _sweep(options), check_outputs(image, output, sources.answers, sources.gold, options.workers)
     recording = load_recording(sources, options.workers)
     most = int(np.bincount(recording.data.answers.task).max())
     if most == 1:
@@ -72,18 +69,26 @@ def run(sources: Sources, options: Options, image: Path, output: Path | None) ->
         curves = {f"Fixed overlap, {method}": curve for method, curve in fixed.items()}
         files[image] = [plot.draw({f"crowdroute, {options.mode}": routed}, curves, goal, axes, format)]
     disk.write(files)
-    drawn = f"The plot is in {image}." if image in files else 'For a plot, install the extra: pip install ".[plot]"'
-    console.print(drawn, soft_wrap=True)
+    console.print(plot.whereabouts(image), soft_wrap=True)
 
 
-def load_recording(sources: Sources, workers: Path | None = None) -> Recording:
+def check_outputs(image: Path, output: Path | None, *inputs: Path | None) -> str:
+    """Returns the plot's format."""
+    if (format := image.suffix.lower().removeprefix(".")) not in plot.FORMATS:
+        raise Invalid(f"Cannot write {image}: the plot's name must end in .png, .svg or .pdf.")
+    disk.check_outputs(filter(None, [image, output]), filter(None, inputs))
+    return format
+
+
+def load_recording(sources: Sources, workers: Path | None = None, content: Path | None = None) -> Recording:
     """Without known labels, what all the answers make of each task stands in for its truth."""
     data, names = load(sources)
     blind = replace(data, known=np.full(data.tasks, UNKNOWN))
     truth = data.known if sources.gold else METHODS["default"](blind).beliefs.argmax(axis=1)
     if (truth[data.answers.task] == UNKNOWN).all():
         raise Invalid(f"None of the tasks in {sources.gold} has an answer in {sources.answers}.")
-    return Recording(blind, truth, _prices(workers, names, sources.hints.encoding))
+    contents = load_contents(content, names.tasks.tolist(), sources.hints) if content else ()
+    return Recording(blind, truth, _prices(workers, names, sources.hints.encoding), contents)
 
 
 def track(scores: Iterator[Score], total: int) -> Iterable[Score]:
@@ -117,8 +122,12 @@ def _sweep(options: Options) -> dict[str, dict[str, Any]]:
     if options.error_costs:
         only = {"target_confidence": options.targets[0]} if options.targets else {}
         sweep = {f"error cost {cost:g}": only | {"error_cost": cost} for cost in sorted(options.error_costs)}
+    return {name: validated(each | options.settings) for name, each in sweep.items()}
+
+
+def validated(settings: dict[str, Any]) -> dict[str, Any]:
     try:
-        return {name: Settings.model_validate(each | options.settings).model_dump() for name, each in sweep.items()}
+        return Settings.model_validate(settings).model_dump()
     except ValidationError as error:
         fault = error.errors()[0]
         raise Invalid(f"{fault['input']} cannot be the {fault['loc'][0]}: {fault['msg'].lower()}.") from None

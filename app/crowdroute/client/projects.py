@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Literal, Self
 import httpx
 
 from crowdroute.client.connections import Connections
+from crowdroute.client.experiments import Experiment
 from crowdroute.client.transport import Item, Transport, segment
 from crowdroute.errors import Invalid, NotFound, TooLarge, Unauthenticated
 from crowdroute.files import disk
@@ -17,9 +18,11 @@ from crowdroute.files.writing import Format, format_of
 from crowdroute.schemas.access import CredentialView, IssuedCredential
 from crowdroute.schemas.answers import AnswerView, Receipt
 from crowdroute.schemas.assignments import Assignment, Leased
+from crowdroute.schemas.experiments import ExperimentView
 from crowdroute.schemas.fields import MAX_FILE_BYTES, Counts
 from crowdroute.schemas.files import Erasure, Import, ImportKind, Payout
 from crowdroute.schemas.forecasts import Forecast
+from crowdroute.schemas.modelling import LearningCurves, ModelReport
 from crowdroute.schemas.projects import ProjectView, RefitView
 from crowdroute.schemas.quality import (
     AgreementReport,
@@ -87,6 +90,16 @@ class Client:
         """It makes no request."""
         return Project(self._transport, id)
 
+    def create_experiment(self, id: str, method: str, bounds: Iterable[Sequence[float]], **plan: Any) -> Experiment:
+        """Doing it again, with the same plan, changes nothing."""
+        self._transport.call(
+            ExperimentView, "POST", "/v1/experiments", {"id": id, "method": method, "bounds": list(bounds), **plan}
+        )
+        return self.experiment(id)
+
+    def experiment(self, id: str) -> Experiment:
+        return Experiment(self._transport, id)
+
     def projects(self) -> Iterator[ProjectView]:
         return self._transport.pages(ProjectView, "/v1/projects")
 
@@ -107,6 +120,12 @@ class Project(Connections):
 
     def forecast(self, *targets: float) -> Forecast:
         return self._call(Forecast, "GET", f"{self._path}/forecast", query={"target": targets})
+
+    def model(self) -> ModelReport:
+        return self._call(ModelReport, "GET", f"{self._path}/model", timeout=None)
+
+    def learning_curves(self) -> LearningCurves:
+        return self._call(LearningCurves, "GET", f"{self._path}/model/curves", timeout=None)
 
     def refit(self) -> RefitView:
         return self._call(RefitView, "POST", f"{self._path}/refit", timeout=None)
@@ -203,8 +222,10 @@ class Project(Connections):
         rulings = ({"task": task, "label": label, "audit": audit} for task, label in labels.items())
         return self._transport.upload(f"{self._path}/rulings", rulings)
 
-    def draw_audit(self, size: int = 100, *, balance: bool = False) -> AuditSample:
-        return self._call(AuditSample, "POST", f"{self._path}/audit/sample", {"size": size, "balance": balance})
+    def draw_audit(self, size: int = 100, *, balance: bool = False, of: str = "crowd") -> AuditSample:
+        return self._call(
+            AuditSample, "POST", f"{self._path}/audit/sample", {"size": size, "balance": balance, "of": of}
+        )
 
     def audit(self) -> AuditReport:
         return self._call(AuditReport, "GET", f"{self._path}/audit", timeout=None)

@@ -1,5 +1,7 @@
 """Answers bought for what they teach. Greedy routing alone would never learn that its favourite is wrong."""
 
+import hashlib
+
 EVIDENCE = 20  # checked answers at which half of a worker's lone answers get a check. Fewer learn too slowly
 LEAST_RATE = 0.03  # so that a worker who gets worse is noticed
 EXPLORED = 0.1  # of tasks, on which the second answer goes to whoever might be best
@@ -12,6 +14,11 @@ _GOLDEN = (5**0.5 - 1) / 2
 def lot(task: int) -> float:
     """In [0, 1), and evenly spread over any run of task numbers. It is fixed, so that a refit cannot draw again."""
     return task * _GOLDEN % 1
+
+
+def shuffled(task: int) -> int:
+    """As fixed, and with no pattern that a sorted upload could share."""
+    return int.from_bytes(hashlib.blake2s(task.to_bytes(8), digest_size=8).digest())
 
 
 def check_rate(evidence: float, price: float, checker_price: float) -> float:

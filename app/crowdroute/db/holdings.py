@@ -7,12 +7,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.sql import constant
-from crowdroute.db.tables import SPAN, credentials, inboxes, is_spanned, metadata, projects
+from crowdroute.db.tables import SPAN, credentials, experiments, inboxes, is_spanned, metadata, projects, trials
 from crowdroute.db.transaction import Transaction
 
 PAGE = 1_000
 
-_TABLES = [table for table in metadata.sorted_tables if table is not projects]
+_TABLES = [table for table in metadata.sorted_tables if table not in (projects, experiments, trials)]
 _PROJECT = sa.select(projects).where(projects.c.pk == sa.bindparam("pk"))
 _PK = sa.select(projects.c.pk).where(projects.c.id == sa.bindparam("id"))
 _DELETE = projects.delete().where(projects.c.pk == sa.bindparam("pk"))
@@ -21,7 +21,8 @@ _DELETE = projects.delete().where(projects.c.pk == sa.bindparam("pk"))
 def copy(source: Transaction, target: Transaction, pk: int) -> Iterator[int]:
     """Yields the size of each page that it has copied. The project gets a new key, and its numbers a new range."""
     [project] = source.all(_PROJECT, pk=pk)
-    target.insert(projects, **{name: value for name, value in project._asdict().items() if name != "pk"})
+    fields = {name: value for name, value in project._asdict().items() if name != "pk"}
+    target.load(projects, list(fields), [tuple(fields.values())])
     [(new_pk,)] = target.tuples(_PK, id=project.id)
     shift = (new_pk - pk) * SPAN
     target.update(projects, pk=new_pk, swept_to=project.swept_to and project.swept_to + shift)

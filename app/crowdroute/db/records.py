@@ -101,6 +101,8 @@ class Ledger(Record):
 
     last_delivery: int = 0  # of those that are sent, and those that are quarantined
     quarantined: int = 0
+    featured: bool = False  # some task has been given `features`
+    guided: bool = False  # tasks may hold predictions or ranks, which a refit must renew or clear
 
     @property
     def base(self) -> int:
@@ -170,6 +172,12 @@ class Task(Record):
 
     model_version: int = 0
     rewritten: int = 0  # the project's `changes` when an answer was last corrected, voided or restored
+
+    topic: str | None = None
+    cluster: int | None = None  # of its content, which stands for a topic
+    rank: int | None = None  # among the fresh, if not in the order of upload
+    explored: bool = False  # that rank was drawn at random
+    prediction: bytes | None = None  # the model's, which stands for its prior
     prior: bytes | None = None
     evidence: bytes | None = None
     belief: bytes | None = None

@@ -19,6 +19,7 @@ from crowdroute.files.table import Column, Table
 PARSERS: dict[str, fields.Parser] = {
     "priority": fields.whole_number,
     "queue": fields.text,
+    "topic": fields.text,
     "gold": fields.label,
     "prior": fields.document,
     "features": fields.document,
@@ -64,6 +65,8 @@ def layout(sheet: Sheet, hints: Hints, labels: Sequence[str], golden: bool) -> L
     if "queue" in places:
         heading = sheet.header[places["queue"]].strip()
         sheet.notes[f"Only the workers of a task's {heading!r} get it. If that is no queue, pass --hide {heading}."] = 1
+    if "topic" in places:
+        sheet.notes["Workers do not see a task's topic. Their reliability is learned for each."] = 1
     return Layout(sheet, places, spare(sheet, places.values(), hints))
 
 
@@ -79,7 +82,8 @@ def read(found: Layout, content: Content, table: Table, labels: Sequence[str]) -
         check_labels(table, "label", labels)
         results = zip(rows, *(table[name].cells() for name in ("label", "decided_by", "status")), strict=True)
         for row, label, decided_by, status in results:
-            row |= {"gold" if decided_by == "gold" else "ruling": label} if decided_by and label else {}
+            is_known = decided_by and decided_by != "model" and label
+            row |= {"gold" if decided_by == "gold" else "ruling": label} if is_known else {}
             row |= {"cancelled": True} if status == "cancelled" else {}
     return Rows(table, data, meta, rows)
 

@@ -4,8 +4,9 @@ import asyncio
 from collections import defaultdict
 
 from crowdroute.jobs import children
+from crowdroute.schemas.modelling import LearningCurves
 from crowdroute.schemas.projects import RefitView
-from crowdroute.services import refits
+from crowdroute.services import refits, training
 from crowdroute.services.service import Service
 from crowdroute.services.snapshots import Refit, fit_snapshot
 
@@ -36,6 +37,9 @@ class Refitter:
             if await self._service.write(project_id, refits.claim):
                 await self._refit(project_id)
 
+    async def curves(self, project_id: str) -> LearningCurves:
+        return await self._children.run(_curves, self._service.database.url, project_id)
+
     async def _refit(self, project_id: str) -> None:
         began = self._service.clock()
         refit = await self._children.run(_fit, self._service.database.url, project_id)
@@ -44,3 +48,7 @@ class Refitter:
 
 def _fit(url: str, project_id: str) -> Refit:
     return fit_snapshot(children.database(url), project_id)
+
+
+def _curves(url: str, project_id: str) -> LearningCurves:
+    return training.curves(children.database(url), project_id)

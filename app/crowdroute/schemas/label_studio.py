@@ -16,7 +16,9 @@ def _fits_a_header(token: SecretStr) -> SecretStr:
 
 
 class Connection(Input):
-    model_config = example({"url": "https://labels.example.com", "project": 3, "token": "ITS-TOKEN", "worker_cost": 0.05})
+    model_config = example(
+        {"url": "https://labels.example.com", "project": 3, "token": "ITS-TOKEN", "worker_cost": 0.05}
+    )
 
     url: Url
     """Label Studio's address."""

@@ -20,6 +20,18 @@ from crowdroute.schemas.fields import (
 
 AnswerLimit = Annotated[int, Field(ge=1, le=100_000)]
 PolicyName = Literal["ibag", "chernoff", "gbs", "random", "lookahead"]
+Selection = Literal[
+    "sequential",
+    "random",
+    "least_confidence",
+    "margin",
+    "entropy",
+    "vote_entropy",
+    "kl_to_consensus",
+    "version_space",
+    "expected_model_change",
+    "expected_error",
+]
 Loss = Annotated[Money, Field(gt=0)]
 _BY_LABEL = Annotated[dict[Name, Loss], Field(max_length=MAX_LABELS)]
 _LOSS, _LOSSES = TypeAdapter[float](Loss), TypeAdapter[dict[str, float]](_BY_LABEL)
@@ -79,11 +91,28 @@ class Settings(Input):
     """The same for a worker's answers in one UTC day, with their open leases."""
     reliability: Literal["learned", "declared"] = "learned"
     """`declared` takes each worker's `quality` as given. `learned` starts from it, and learns from the answers."""
-    task_selection: Literal["sequential"] = "sequential"
+    competence: bool = True
+    """Learn each worker's reliability by topic, where the answers show that it differs."""
+    model: Literal["auto", "features", "text", "uploaded", "none"] = "auto"
+    """What the model of the tasks' content learns from. With `uploaded`, a task's `prior` is the prediction."""
+    text_field: Name | None = None
+    """The key of `data` that it reads. Null for all the text."""
+    model_closes: Literal["audited", "confident", "never"] = "audited"
+    """When the model's word alone finishes a task."""
+    task_selection: Selection = "sequential"
+    density: float = Field(0, ge=0, le=10)
+    """The power of a task's likeness to its neighbours, which its score is multiplied by."""
+    exploration: Annotated[float, Field(ge=0, le=1)] | Literal["adaptive"] = 0.05
+    """The share of tasks that are chosen at random."""
     dispatch: bool = False
     """Push open tasks, unasked, to the workers who have an endpoint."""
     paused: bool = False
     """A paused project gives no new leases, and still takes answers."""
+
+    @property
+    def criterion(self) -> str | None:
+        """The `task_selection`, if it needs a model."""
+        return None if self.task_selection in ("sequential", "random") else self.task_selection
 
 
 class _Editable(Settings):

@@ -18,6 +18,8 @@ class SampleRequest(Input):
     size: int = Field(100, ge=1, le=MAX_PAGE)
     balance: bool = False
     """Oversample the rare labels. The estimates are weighted to undo it."""
+    of: Literal["crowd", "model"] = "crowd"
+    """Draw from the tasks that have answers, or from those that have only the model's label."""
 
 
 class AuditTask(Output):

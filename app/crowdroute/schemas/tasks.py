@@ -23,12 +23,14 @@ class TaskChange(Input):
     """Higher goes first."""
     queue: Name | None = None
     """Only workers who list this queue get the task."""
+    topic: Name | None = None
+    """What it is about. Workers' reliability is learned by topic."""
     gold: Name | None = None
     """The label, if it is known. The task is done, and is slipped in among the others to test workers."""
     prior: Annotated[dict[Name, Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_LABELS)] | None = None
     """The belief before any answer. Labels that are left out share what remains of 1."""
     features: Annotated[list[float], Field(max_length=10_000, fail_fast=True)] | None = None
-    """Numbers that describe the task, stored with it."""
+    """Numbers that describe the task, on any scale, for a model to learn from."""
     cancelled: bool = False
 
 
@@ -70,8 +72,8 @@ class TaskState(Output):
     """Null while the task has no answer, prior or known label."""
     confidence: float
     belief: dict[str, float]
-    decided_by: Literal["gold", "ruling", "audit"] | None
-    """Set when the label is known, and does not come from the answers."""
+    decided_by: Literal["gold", "ruling", "audit", "model"] | None
+    """Set when the label does not come from the answers."""
     answers: int
     leases: int
 
@@ -79,8 +81,11 @@ class TaskState(Output):
 class TaskView(TaskState):
     priority: int
     queue: str | None
+    topic: str | None
     data: Any
     meta: Any
     gold: str | None
     prior: dict[str, float] | None
     features: list[float] | None
+    prediction: dict[str, float] | None
+    """The model's, which never saw this task's answers."""

@@ -86,7 +86,15 @@ class WorkerView(Output):
     created_at: datetime
 
 
+class TopicRecord(Output):
+    topic: str
+    accuracy: float
+    checked_answers: float
+
+
 class WorkerDetail(WorkerView):
+    topics: list[TopicRecord]
+    """Empty unless the crowd's reliability differs by topic."""
     errs_with: list[str]
     """The rest of their group, whether it was declared or found in the answers."""
     confusion: dict[str, dict[str, float]]

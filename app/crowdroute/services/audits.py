@@ -18,6 +18,7 @@ from crowdroute.schemas.quality import (
     AuditTask,
     SampleRequest,
 )
+from crowdroute.services import beliefs
 from crowdroute.services.project import Project
 from crowdroute.services.sweeps import STARTED
 
@@ -33,10 +34,19 @@ _DRAWN = sa.select(audits.c.task).where(audits.c.task == tasks.c.number).scalar_
 _POPULATION = sa.select(tasks.c.number, tasks.c.label).where(
     spanned(tasks), STARTED, _LIVE, tasks.c.label.is_not(None), tasks.c.truth.is_(None), ~_DRAWN
 )
+_PREDICTED = sa.select(tasks.c.number, tasks.c.prediction).where(
+    spanned(tasks),
+    _LIVE,
+    tasks.c.prediction.is_not(None),
+    tasks.c.answers == constant(0),
+    tasks.c.truth.is_(None),
+    ~_DRAWN,
+)
 _IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
 _SAMPLE = (
     sa.select(audits).join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task)).where(_IN_PROJECT, _LIVE)
 )
+_ALL_COUNTED = _SAMPLE.where(audits.c.counted)
 _COUNTED = _SAMPLE.where(audits.c.counted, tasks.c.truth.is_not(None), tasks.c.answers > constant(0)).order_by(
     audits.c.task
 )
@@ -56,7 +66,10 @@ def draw(project: Project, request: SampleRequest) -> Draw | None:
     """Reads every answered task, so it is kept out of the transaction that `offer` writes in."""
     if pending(project):
         return None
-    population = np.array(project.tx.tuples(_POPULATION, **project.ledger.span()), dtype=np.int64).reshape(-1, 2)
+    found = project.tx.tuples(_POPULATION if request.of == "crowd" else _PREDICTED, **project.ledger.span())
+    if request.of == "model":
+        found = [(number, beliefs.from_bytes(prediction).argmax()) for number, prediction in found]
+    population = np.array(found, dtype=np.int64).reshape(-1, 2)
     rng = np.random.default_rng(project.rng.getrandbits(64))
     chosen, chances = audit.draw(population[:, 1], request.size, request.balance, rng)
     by_label = np.pad(
@@ -103,6 +116,11 @@ def record(project: Project, ruled: list[Task], withdrawn: list[Row]) -> None:
 def load_sample(tx: Transaction, ledger: Ledger) -> tuple[list[Row], list[Row]]:
     """The audited tasks that count, in order, and all the draws."""
     return tx.all(_COUNTED, **ledger.span()), tx.all(_DRAWS, project=ledger.pk)
+
+
+def counted_tasks(tx: Transaction, ledger: Ledger) -> list[int]:
+    """With answers or without."""
+    return [row.task for row in tx.all(_ALL_COUNTED, **ledger.span())]
 
 
 def pending(project: Project) -> list[Row]:

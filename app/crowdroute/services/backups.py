@@ -11,6 +11,7 @@ from crowdroute.db.sql import constant
 from crowdroute.db.tables import credentials, projects
 from crowdroute.errors import Conflict, NotFound
 from crowdroute.files.sheet import some
+from crowdroute.services import experiments
 
 _RESTORING = " restore"  # a key to write under that no project can have
 
@@ -21,7 +22,7 @@ _ADMIN_TOKEN = sa.select(credentials).where(credentials.c.role == constant("admi
 def copy(source: Database, target: Database, ids: Sequence[str], copied: Callable[[int], None]) -> list[str]:
     """From one snapshot, in one transaction. Returns the ids of the projects.
 
-    Without `ids` it takes them all, and the generated admin token too, unless the target has its own.
+    Without `ids` it takes them all, and also the experiments and the generated admin token that the target lacks.
     """
     with source.reading() as reading, target.writing(_RESTORING) as writing:
         keys = dict(reading.tuples(_PROJECTS))
@@ -32,6 +33,8 @@ def copy(source: Database, target: Database, ids: Sequence[str], copied: Callabl
             raise Conflict(f"The database already has {some(taken)}. Delete that first, or choose with --project.")
         if not ids and not writing.tuples(_ADMIN_TOKEN) and (token := reading.tuples(_ADMIN_TOKEN)):
             holdings.copy_serial(writing, credentials, token)
+        if not ids:
+            experiments.copy(reading, writing)
         for rows in accumulate(size for id in chosen for size in holdings.copy(reading, writing, keys[id])):
             copied(rows)
     return chosen

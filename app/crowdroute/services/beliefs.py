@@ -35,7 +35,8 @@ def from_bytes(stored: bytes) -> Floats:
 
 
 def prior_of(task: Task) -> Floats | None:
-    return from_bytes(task.prior) if task.prior else None
+    stored = task.prediction or task.prior
+    return from_bytes(stored) if stored else None
 
 
 def evidence_of(setup: Setup, task: Task) -> Floats:
@@ -48,14 +49,14 @@ def belief_of(setup: Setup, task: Task) -> Floats:
         return np.eye(1, len(setup.labels), task.truth).ravel()
     if task.belief:
         return from_bytes(task.belief)
-    return from_bytes(task.prior) if task.prior else setup.blank_belief
+    return setup.blank_belief if (prior := prior_of(task)) is None else prior
 
 
 def stakes_of(setup: Setup, task: Task) -> Stakes | None:
     """If the task's next answer is bought only for the loss that it prevents."""
     if not setup.settings.error_cost or task.answers < setup.settings.min_answers or task.unchecked is not None:
         return None
-    return setup.router.stakes(evidence_of(setup, task), prior_of(task), belief_of(setup, task))
+    return setup.on(task).router.stakes(evidence_of(setup, task), prior_of(task), belief_of(setup, task))
 
 
 def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
@@ -64,7 +65,11 @@ def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
         return task.label, task.confidence
     belief = belief_of(setup, task)
     label = setup.router.label_for(belief)
-    return label if task.prior or task.truth is not None else None, float(belief[label])
+    return label if task.prediction or task.prior or task.truth is not None else None, float(belief[label])
+
+
+def decider_of(task: Task) -> str | None:
+    return task.truth_source or ("model" if task.prediction and not task.answers else None)
 
 
 def state_of(setup: Setup, task: Task) -> dict[str, Any]:
@@ -77,7 +82,7 @@ def state_of(setup: Setup, task: Task) -> dict[str, Any]:
         "label": setup.name(label),
         "confidence": confidence,
         "belief": setup.by_label(belief_of(setup, task)),
-        "decided_by": task.truth_source,
+        "decided_by": decider_of(task),
         "answers": task.answers,
         "leases": len(task.leased_to),
     }
@@ -105,7 +110,7 @@ def evidence_from(model: Model, replies: Sequence[Reply]) -> Floats:
 
 def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Reply] = (), new: int = 0) -> None:
     """Set the belief from evidence of the current model, and the last `new` replies, which it does not hold yet."""
-    model = project.setup.model
+    model = project.setup.on(task).model
     *_, evidence = evidence, *accumulate(model, evidence, replies, new)
     belief = model.belief(evidence, prior_of(task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version

@@ -58,7 +58,9 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
     for statement in (_CONTENT, _WORDS_ON_TASKS):
         project.tx.run(statement, tasks=packed(task.number for task in tasks))
     for task in tasks:
-        task.erased = True
+        task.erased, task.topic = True, None
+    if tasks and project.setup.learning.guide:  # whose vocabulary and anchors come from the content
+        project.note_change()
     leases.cancel(project, tasks)
     settle(project, tasks, "edit")
 

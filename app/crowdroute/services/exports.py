@@ -25,7 +25,7 @@ from crowdroute.services.project import Project
 PAGE = 500
 MOST_KEYS = 500  # a document with more different ones is exported whole, in one column
 
-_SETTINGS = ("priority", "queue", "prior", "features")
+_SETTINGS = ("priority", "queue", "topic", "prior", "features")
 
 
 def _paged(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
@@ -38,7 +38,9 @@ def _of_task(name: str) -> sa.Label[Any]:
 
 
 _CONTENT = [_of_task(name) for name in ("features", *DOCUMENTS)]
-_SURVEY = _paged(sa.select(tasks.c.number, tasks.c.priority, tasks.c.queue, tasks.c.prior, *_CONTENT), tasks)
+_SURVEY = _paged(
+    sa.select(tasks.c.number, tasks.c.priority, tasks.c.queue, tasks.c.topic, tasks.c.prior, *_CONTENT), tasks
+)
 _RESULTS = _paged(Task.select().add_columns(*_CONTENT), tasks)
 _ANSWERS = _paged(answer_log.ANSWERS.where(answers.c.reply.is_not(None), ~answers.c.superseded), answers)
 
@@ -58,12 +60,14 @@ def results(project: Project) -> Export:
             confidence,
             task.status,
             task.reason,
-            task.truth_source,
+            beliefs.decider_of(task),
             task.answers,
         ]
         if used:
             prior = task.prior and to_json(setup.by_label(beliefs.from_bytes(task.prior)))
-            settings = dict(zip(_SETTINGS, (task.priority, task.queue or None, prior, stored[-3]), strict=True))
+            settings = dict(
+                zip(_SETTINGS, (task.priority, task.queue or None, task.topic, prior, stored[-3]), strict=True)
+            )
             cells += [settings[name] for name in used]
         cells += map(documents.get, whole)
         for name, text in documents.items():
@@ -73,7 +77,7 @@ def results(project: Project) -> Export:
         return cells
 
     pages = ([row(each) for each in page] for page in _pages(project, _RESULTS, project.tx.tuples))
-    as_json = [name for name in (*used, *whole) if name not in ("priority", "queue")]
+    as_json = [name for name in (*used, *whole) if name not in ("priority", "queue", "topic")]
     return Export([*RESULT_COLUMNS, *used, *whole, *own], pages, as_json, len(own))
 
 

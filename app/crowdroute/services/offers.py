@@ -137,7 +137,8 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
     choosy = worker.principal_set or worker.repeatable or project.setup.model.is_grouped(worker.number)
     terms = (worker.repeatable, worker.principal_set, choosy and project.ledger.model_version)
     _, place, turn = memory[key] if key in memory and memory[key].terms == terms else (terms, _FIRST, now)
-    parameters = _parameters(project, worker) | {"queue": queue, "wanted": wanted, "window": window}
+    fresh = window if project.setup.learning.subjects else wanted  # otherwise, one is as good for the worker as another
+    parameters = _parameters(project, worker) | {"queue": queue, "wanted": fresh, "window": window}
     while True:
         found = project.tx.records(Task, _SEARCH, place=place, turn=turn, **parameters)
         started = [task for task in found if task.offer == "started"]

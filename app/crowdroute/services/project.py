@@ -74,6 +74,11 @@ class Project:
         finally:
             self.caller = own
 
+    def on(self, task: Task) -> "Project":
+        """To choose a worker for this task by their competence in its topic."""
+        setup = self.setup.on(task)
+        return self if setup is self.setup else replace(self, setup=setup)
+
     def noise(self) -> Generator:
         return default_rng(self.rng.getrandbits(64))
 

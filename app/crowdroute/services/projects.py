@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Page, Paging, from_micros, to_json, to_micros
 from crowdroute.schemas.projects import Label, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
-from crowdroute.services import inheritance, queues, sweeps
+from crowdroute.services import inheritance, material, queues, sweeps
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 from crowdroute.services.setup import Setup
@@ -22,6 +22,7 @@ from crowdroute.services.setup import Setup
 MAX_PAIRS = 1_000
 
 _PK = sa.select(projects.c.pk).where(matches(projects, "id"))
+_AFFECT_MODEL = ("competence", "model", "text_field", "model_closes", "task_selection", "density", "exploration")
 _AFFECT_TASKS = ("target_confidence", "min_answers", "max_answers", "reliability", "error_cost")
 
 
@@ -46,7 +47,8 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
     return service.apply(tx, new.id, read)
 
 
-def change(project: Project, fields: ProjectChange) -> None:
+def change(project: Project, fields: ProjectChange) -> bool:
+    """Returns whether it takes a refit for every task to reflect it."""
     before, ledger, given = project.setup.settings, project.ledger, fields.model_fields_set
     settings, had = _settings(before, fields), ledger.remaining  # more money may buy answers that were kept waiting
     _check_costs(settings, project.setup.labels)
@@ -55,12 +57,18 @@ def change(project: Project, fields: ProjectChange) -> None:
     _change_guidelines(project, fields)
     project.tx.update(projects, pk=project.pk, settings=settings.model_dump_json())
     project.revise()
+    if is_remodelled := any(
+        getattr(settings, name) != getattr(before, name)
+        for name in _AFFECT_MODEL + _AFFECT_TASKS * bool(project.setup.learning.findings)
+    ):
+        project.note_change()
     relabels = settings.error_cost != before.error_cost and dict in (type(settings.error_cost), type(before.error_cost))
     if relabels or settings.reliability != before.reliability:
         project.note_change()
         ledger.model_version += 1
     if any(getattr(settings, name) != getattr(before, name) for name in _AFFECT_TASKS) or ledger.remaining > had:
         sweeps.request(project, "all")
+    return is_remodelled
 
 
 def read(project: Project) -> ProjectView:
@@ -98,6 +106,11 @@ def _settings(before: Settings, fields: Settings) -> Settings:
             f"`min_answers` ({settings.min_answers}) must not be above `max_answers` ({settings.max_answers}).",
             "min_answers" if "min_answers" in given else "max_answers",
         )
+    if settings.criterion and settings.model == "none":
+        raise Invalid(f"{settings.criterion} needs a model, and `model` is none.", "task_selection")
+    trains = settings.model in ("features", "text") or (settings.model == "auto" and settings.criterion)
+    if trains and given.keys() & {"model", "task_selection"} and not material.can_train():
+        raise Invalid(material.NO_LIBRARY, "model" if "model" in given else "task_selection")
     return settings
 
 

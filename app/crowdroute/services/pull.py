@@ -21,6 +21,7 @@ from crowdroute.services.setup import Worker
 OUTCLASSED = 0.8  # of the better arrivals' merit. More saves answers, and turns away workers who are nearly as good
 TRIES = 3  # started tasks of one priority are weighed before the rest are passed over. Fresh ones are much alike
 MOST_TRIES = 16
+WEAKER = 0.05  # than a worker's usual accuracy, in a topic that is not theirs
 
 
 class _Option(NamedTuple):
@@ -72,6 +73,15 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Opti
     stack = np.array([beliefs.belief_of(setup, task) for task in found])
     gains = setup.model.channels.gains(stack, number)[:, 0]
     first = np.array([task.started for task in found], dtype=bool)
+    if setup.learning.subjects:  # a started task in a weak topic is better left to someone else
+        own = [setup.on(task).model.channels for task in found]
+        gains = np.array(
+            [channels.gains(belief[None], number).item() for channels, belief in zip(own, stack, strict=True)]
+        )
+        first &= (
+            np.array([each.rates[worker.number].mean() for each in own])
+            >= setup.model.channels.rates[worker.number].mean() - WEAKER
+        )
     if worker.principal_set:
         first &= routing.bearing(stack, setup.mask(worker.principal_set)) >= routing.RELEVANT
     if setup.model.is_grouped(worker.number):
@@ -99,12 +109,12 @@ def _accept(project: Project, worker: Worker, ranked: list[_Option], limit: int)
         if passed[kind := (task.priority, bool(task.started))] == (TRIES if task.started else 1):
             continue
         replies = Replies(project, [task])
-        if not _prevents_loss(project, worker, option, replies):
+        if not _prevents_loss(project.on(task), worker, option, replies):
             passed[kind] += 1
             project.wait_for_better(task)
             put_on_offer(project, task)  # at the back, so that the next search meets other tasks
             project.tx.save([task])
-        elif _is_outclassed(project, worker, option, replies):
+        elif _is_outclassed(project.on(task), worker, option, replies):
             passed[kind] += 1
             outclassed = True
         else:

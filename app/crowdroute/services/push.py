@@ -57,6 +57,7 @@ def push(project: Project, task: Task, candidates: Flags, limit: int) -> Leased:
 
 def choose(project: Project, task: Task, candidates: Flags, patient: bool = False) -> Choice | NoWork:
     """The next worker for an open task. If `patient`, that may be one who holds as many leases as they may."""
+    project = project.on(task)
     setup = project.setup
     if not (candidates & setup.members(task.queue)).any():
         return "no_match"

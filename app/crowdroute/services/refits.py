@@ -1,25 +1,28 @@
 """When a refit is due, and how it is published while answers keep arriving."""
 
+import json
 from collections import Counter
 from functools import partial
 
 import sqlalchemy as sa
 
-from crowdroute.db.records import Ledger
-from crowdroute.db.sql import among, constant, matches, packed, unindexed
-from crowdroute.db.tables import answers, fits, projects
+from crowdroute.db.records import Ledger, Task
+from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
+from crowdroute.db.tables import answers, fits, projects, tasks
 from crowdroute.db.transaction import Transaction
-from crowdroute.services import beliefs, sweeps
+from crowdroute.services import beliefs, guiding, sweeps
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
 from crowdroute.services.settling import settle
 from crowdroute.services.snapshots import Refit
+from crowdroute.services.training import Guidance
 
 # Refitting as the answers grow by a fraction keeps its cost an answer constant. A smaller one learns sooner.
 GROWTH = 1.3
 LEAST_GROWTH = 20
 QUIET_SECONDS = 3
 REST = 20  # times its own duration between other refits, which take 5% of a core, and keep a large project alert
+EAGER_REST = 2  # the same where the model chooses the tasks, since a stale one chooses badly
 CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that began it
 
 _BEHIND = Ledger.select().where(
@@ -29,6 +32,7 @@ _BEHIND = Ledger.select().where(
     ),
 )
 _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
+_EVERY = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(sweeps.BATCH))
 _DROP = fits.delete().where(matches(fits, "project"))
 _MISSED = sa.select(answers.c.task).where(
     among(answers.c.task, "tasks"), unindexed(answers.c.number) > sa.bindparam("after"), beliefs.COUNTED
@@ -77,7 +81,7 @@ async def publish(service: Service, project_id: str, refit: Refit, began: float)
 
 def _install(refit: Refit, project: Project) -> int | None:
     """Returns the model version to publish under, unless a newer refit is in place, or a new project has the id."""
-    stored = project.tx.first(_VERSION, project=project.pk)
+    stored, guidance = project.tx.first(_VERSION, project=project.pk), refit.guidance
     if refit.project != project.pk or (stored and stored.version > refit.version):
         return None
     if not stored or stored.version < refit.version:
@@ -89,19 +93,26 @@ def _install(refit: Refit, project: Project) -> int | None:
             audited_tasks=refit.audited_tasks,
             findings=refit.findings,
             parameters=refit.parameters,
+            guide_findings=guidance and json.dumps(guidance.findings),
+            guide=guidance and guidance.guide and guidance.guide.to_bytes(),
+            competence=refit.competence,
             created_at=project.now,
         )
         project.revise()
+        project.ledger.guided = bool(project.ledger.guided) or guidance is not None
         project.ledger.model_version += project.setup.learns
     return project.ledger.model_version
 
 
 def _publish_batch(refit: Refit, model_version: int | None, began: float, after: int, project: Project) -> int | None:
-    """Returns where to go on from. A declared project's beliefs stay as they are: its refit only measures workers."""
+    """Returns where to go on from. A declared project's evidence stays as it is, and only its priors may change."""
     ledger = project.ledger
     if (project.pk, ledger.model_version) != (refit.project, model_version):
         return None
-    batch = sweeps.started_tasks(project, after) if project.setup.learns else []
+    if project.setup.settings.task_selection != "sequential" or refit.guidance or ledger.guided:
+        batch = _guide_batch(project, refit, after)
+    else:
+        batch = sweeps.started_tasks(project, after) if project.setup.learns else []
     missed = Counter(
         number
         for (number,) in project.tx.tuples(
@@ -111,11 +122,28 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
     histories = beliefs.histories(project, missed)
     for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
         # The others are rebuilt from their answers as they are settled.
-        if at < len(refit.tasks) and refit.tasks[at] == task.number and task.rewritten <= refit.version:
+        if not project.setup.learns:
+            beliefs.revise(project, task)
+        elif at < len(refit.tasks) and refit.tasks[at] == task.number and task.rewritten <= refit.version:
             beliefs.store(project, task, refit.evidence[at], histories[task.number], missed[task.number])
     settle(project, batch, "refit")
     if len(batch) == sweeps.BATCH:
         return batch[-1].number
     ledger.published = max(ledger.published, refit.version)
-    ledger.refit_claimed_until, ledger.refit_rests_until = 0, project.now + REST * (project.now - began)
+    ledger.guided = project.setup.settings.task_selection != "sequential" or refit.guidance is not None
+    rest = EAGER_REST if project.setup.settings.criterion else REST
+    ledger.refit_claimed_until, ledger.refit_rests_until = 0, project.now + rest * (project.now - began)
     return None
+
+
+def _guide_batch(project: Project, refit: Refit, after: int) -> list[Task]:
+    """Every task, since each has a prediction and a rank. Those that came after the snapshot are assessed afresh."""
+    batch, guidance = (
+        project.tx.records(Task, _EVERY, **project.ledger.span(after)),
+        refit.guidance or Guidance(None, {}),
+    )
+    for task, at in zip(batch, guidance.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
+        is_assessed = at < len(guidance.tasks) and guidance.tasks[at] == task.number
+        guiding.apply(project, task, guidance.assessment, at if is_assessed else None)
+    guiding.assess(project, [task for task in batch if task.number > refit.last_task])
+    return batch

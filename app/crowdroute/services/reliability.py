@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core.arrays import Ints
+from crowdroute.core.arrays import Ints, logit
 from crowdroute.db.tables import workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.fields import Page, Paging, from_micros
-from crowdroute.schemas.workers import Earnings, EarningsQuery, WorkerDetail, WorkerView
+from crowdroute.schemas.workers import Earnings, EarningsQuery, TopicRecord, WorkerDetail, WorkerView
 from crowdroute.services import crowd, judging
 from crowdroute.services.portraits import Portrait
 from crowdroute.services.project import Project, page
@@ -30,7 +30,24 @@ def read(project: Project, id: str) -> WorkerDetail:
     number = setup.worker(id).number
     [view] = _views(project, crowd.rows(project, [number]))
     errs_with = [setup.workers[other].id for other in setup.learned.errs_with(number)]
-    return WorkerDetail(**dict(view), errs_with=errs_with, confusion=Portrait(project, number).confusion())
+    return WorkerDetail(
+        **dict(view),
+        topics=topics(project, number),
+        errs_with=errs_with,
+        confusion=Portrait(project, number).confusion(),
+    )
+
+
+def topics(project: Project, worker: int) -> list[TopicRecord]:
+    """Best first."""
+    setup, records = project.setup, []
+    for subject, at in setup.learning.subjects.items():
+        shifts, checked = setup.learning.competence(at, len(setup.workers))
+        accuracy = 1 / (1 + math.exp(-float(logit(setup.learned.accuracy[worker])) - shifts[worker]))
+        records.append(
+            TopicRecord(topic=setup.learning.name_of(subject or ""), accuracy=accuracy, checked_answers=checked[worker])
+        )
+    return sorted(records, key=lambda record: -record.accuracy)
 
 
 def search(project: Project, paging: Paging) -> Page[WorkerView]:

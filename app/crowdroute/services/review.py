@@ -1,6 +1,7 @@
 """What an expert needs to judge a task: the review queue, and how a task came to its result."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ _RESULTS = sa.select(results).where(matches(results, "task")).order_by(results.c
 class Ruled(NamedTuple):
     task: str
     label: str
-    crowd: str | None  # the label that the answers give
+    voice: str  # the crowd's if it has answers, and else the model's
+    crowd: str | None  # the label that this gives
     confidence: float | None
     is_gold: bool
 
@@ -65,7 +67,9 @@ def ruled(project: Project, id: str) -> Ruled | None:
     task, setup = project.task(id), project.setup
     if task.truth is None or (task.truth_source == "gold" and not task.confirmed):
         return None
-    return Ruled(id, setup.labels[task.truth], setup.name(task.label), task.confidence, task.truth_source == "gold")
+    label, confidence = beliefs.result_of(setup, replace(task, truth=None))
+    voice = "crowd" if task.answers else "model"
+    return Ruled(id, setup.labels[task.truth], voice, setup.name(label), confidence, task.truth_source == "gold")
 
 
 def _items(project: Project, waiting: list[Task]) -> list[ReviewItem]:
@@ -82,7 +86,7 @@ def _items(project: Project, waiting: list[Task]) -> list[ReviewItem]:
 
 def history(project: Project, id: str) -> History:
     setup, task = project.setup, project.task(id, "task")
-    model, prior = setup.model, beliefs.prior_of(task)
+    model, prior = setup.on(task).model, beliefs.prior_of(task)
     rows = project.tx.all(_COUNTED, tasks=packed([task.number]))
     replies = [setup.reply(row.worker, row.reply, row.principal_set) for row in rows]
     trail = list(zip(rows, beliefs.accumulate(model, model.blank(), replies, len(replies)), strict=True))

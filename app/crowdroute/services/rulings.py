@@ -69,6 +69,6 @@ def _set_truth(project: Project, task: Task, label: int | None, source: TruthSou
     task.truth, task.truth_source = label, new_source
     if task.reason == "disputed_gold":
         move(project, task, "done")
-    if task.answers:
+    if task.answers or project.setup.learning.findings:
         project.note_change()
     return True

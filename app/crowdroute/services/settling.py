@@ -5,7 +5,7 @@ from typing import Any
 
 from crowdroute.core import stopping
 from crowdroute.db.records import Status, Task
-from crowdroute.db.tables import results
+from crowdroute.db.tables import SPAN, results
 from crowdroute.schemas.quality import Cause
 from crowdroute.schemas.tasks import ReviewReason
 from crowdroute.services import beliefs, books, events
@@ -44,12 +44,14 @@ def move(project: Project, task: Task, status: Status, reason: ReviewReason | No
 
 
 def put_on_offer(project: Project, task: Task) -> None:
-    """Within a priority, fresh tasks stand in the order of upload, and started ones in the order of coming back."""
+    """Within a priority, fresh tasks stand by rank or else as uploaded, and started ones as they came back."""
     if task.started:
         project.ledger.last_turn += 1
         task.turn = project.ledger.last_turn
     task.offer = "started" if task.started else "fresh"
-    task.place = place(task.priority, task.turn if task.started else task.position)
+    task.place = place(
+        task.priority, task.turn if task.started else task.position if task.rank is None else task.rank - SPAN
+    )
 
 
 def place(priority: int, order: int) -> int:
@@ -102,7 +104,7 @@ def _wants_lease(project: Project, task: Task) -> bool:
         return False
     if not task.holders:
         return True
-    setup, holders = project.setup, task.leased_to
+    setup, holders = project.setup.on(task), task.leased_to
     promised = task.answers + len(holders)
     if promised >= setup.settings.max_answers:
         return False

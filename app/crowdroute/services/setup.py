@@ -1,5 +1,6 @@
 """The slow-changing part of a project: settings, labels, workers and model. Loaded once for each revision."""
 
+import copy
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,13 +16,14 @@ from crowdroute.core.learning import LearnedModel
 from crowdroute.core.model import DeclaredModel, Model, Reply
 from crowdroute.core.policies import POLICIES
 from crowdroute.core.router import Router
-from crowdroute.db.records import Ledger
+from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import credentials, fits, guidelines, projects, workers
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Invalid, NotFound
 from crowdroute.schemas.fields import to_micros
 from crowdroute.schemas.projects import Label, Settings
+from crowdroute.services.learning import Learning, subject_of
 from crowdroute.services.wiring import Wiring
 
 _SETTINGS = sa.select(projects.c.settings, projects.c.created_at).where(matches(projects, "pk"))
@@ -32,7 +34,9 @@ _GUIDELINES = (
     .limit(constant(1))
 )
 _WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
-_FIT = sa.select(fits.c.parameters, fits.c.audited_tasks).where(matches(fits, "project"))
+_FIT = sa.select(*fits.c["parameters", "audited_tasks", "guide_findings", "guide", "competence"]).where(
+    matches(fits, "project")
+)
 _REVOKED = sa.select(credentials.c.number).where(
     credentials.c.role == constant("worker"), matches(credentials, "project"), credentials.c.revoked_at.is_not(None)
 )
@@ -127,6 +131,22 @@ class Setup:
         self.audited = fit is not None and fit.audited_tasks >= audit.ENOUGH
         self.learned = LearnedModel(self.declared, fit and fit.parameters)
         self.model: Model = self.learned if self.learns else DeclaredModel(self.declared)
+        self.learning = Learning(self.settings, *(fit[2:] if fit else [None] * 3))
+        self._on_subjects: dict[int, Setup] = {}
+        self._whole = self
+
+    def on(self, task: Task) -> "Setup":
+        """With the workers as they are on this task's topic."""
+        if (
+            not self.learning.subjects
+            or (at := self.learning.subjects.get(subject_of(task.topic, task.cluster))) is None
+        ):
+            return self._whole
+        if at not in self._on_subjects:
+            twin = self._on_subjects[at] = copy.copy(self._whole)
+            vars(twin).pop("router", None)
+            twin.model, twin._strengths = self.learned.shifted(*self.learning.competence(at, len(self.workers))), {}
+        return self._on_subjects[at]
 
     @property
     def learns(self) -> bool:

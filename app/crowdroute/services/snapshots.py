@@ -1,14 +1,15 @@
 """The slow half of a refit: read a consistent snapshot and fit it. This runs in a process of its own."""
 
 import json
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core import audit, learning
+from crowdroute.core import audit, competence, learning
 from crowdroute.core.agreement import agreement
-from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.core.arrays import Flags, Floats, Ints, softmax
 from crowdroute.core.dataset import NAMED, UNKNOWN, Answers, Dataset
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
@@ -17,11 +18,14 @@ from crowdroute.db.tables import answers, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.schemas.fields import from_json
 from crowdroute.services import audits, beliefs
+from crowdroute.services.learning import packed_competence, subject_of
 from crowdroute.services.service import load_ledger
 from crowdroute.services.setup import Setup
 from crowdroute.services.sweeps import STARTED
+from crowdroute.services.training import Guidance, Study
 
 PAGE = 50_000
+MOST_TOPICS = 100  # the commonest
 
 _ANSWERS = (
     sa.select(answers.c.number, answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
@@ -29,6 +33,7 @@ _ANSWERS = (
     .order_by(answers.c.number)
     .limit(constant(PAGE))
 )
+_TOPICS = sa.select(tasks.c.number, tasks.c.topic).where(spanned(tasks), STARTED, tasks.c.topic.is_not(None))
 _GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.prior, tasks.c.belief).where(
     spanned(tasks),
     STARTED,
@@ -47,6 +52,9 @@ class Refit:
     findings: str
     tasks: Ints  # the numbers of those with answers, in order
     evidence: Floats  # a row for each
+    competence: bytes | None
+    guidance: Guidance | None
+    last_task: int
 
 
 def fit_snapshot(database: Database, project_id: str) -> Refit:
@@ -55,11 +63,30 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
         setup, given = Setup(tx, ledger), {row.number: row for row in tx.all(_GIVEN, **ledger.span())}
         numbers, first_answers, replies, questions = _load_answers(tx, ledger, setup)
         sample, draws = audits.load_sample(tx, ledger)
+        study, topics = Study(tx, ledger, setup), dict(tx.tuples(_TOPICS, **ledger.span()))
     audited, weights = numbers.searchsorted([row.task for row in sample]), np.zeros(len(numbers))
     weights[audited] = _weights(sample, draws, first_answers - ledger.base, audited, len(setup.labels))
     known, prior = _known_and_prior(given, numbers, len(setup.labels))
     data = Dataset(replies, questions, setup.declared, known, weights, prior)
     fit = learning.fit(data, in_order=True)
+    model = learning.LearnedModel(setup.declared, fit.parameters)
+    guidance = (
+        study.train(model, numbers, fit.evidence)
+        if setup.learns
+        else study.train(setup.model, *study.stored_evidence())
+    )
+    predicted, clusters = _guided(guidance, numbers, data)
+    if setup.learns and predicted is not data.prior and len(audited):  # so that the audit tunes and scores what is used
+        fit = learning.fit(data := replace(data, prior=predicted), in_order=True)
+        model = learning.LearnedModel(setup.declared, fit.parameters)
+    subjects = (
+        [subject_of(topics.get(number), clusters.get(number)) for number in numbers.tolist()]
+        if topics or clusters
+        else []
+    )
+    by_topic = None
+    if subjects and setup.learns and setup.settings.competence:
+        by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, model, fit)
 
     # Rulings never reach a declared project's beliefs, so those need no holding out.
     stored = (beliefs.from_bytes(given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample)
@@ -73,7 +100,37 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     }
     last_answer = ledger.base + ledger.last_answer
     found = json.dumps(findings)
-    return Refit(ledger.pk, ledger.changes, last_answer, fit.parameters, len(sample), found, numbers, fit.evidence)
+    learned = (fit.parameters, len(sample), found, numbers, fit.evidence, by_topic, guidance)
+    return Refit(ledger.pk, ledger.changes, last_answer, *learned, ledger.base + ledger.tasks)
+
+
+def _guided(guidance: Guidance | None, numbers: Ints, data: Dataset) -> tuple[Floats | None, dict[int, int]]:
+    """The answered tasks' priors, with the model's predictions among them, and their clusters."""
+    if not (guidance and guidance.assessment):
+        return data.prior, {}
+    assessed = np.isin(numbers, guidance.tasks)
+    at, (predictions, *_, clusters) = guidance.tasks.searchsorted(numbers[assessed]), guidance.assessment
+    prior = data.prior
+    if predictions is not None:
+        prior = np.full((data.tasks, data.labels), np.nan) if prior is None else prior.copy()
+        keeps_own = ~np.isnan(prior[assessed]) & (guidance.findings["source"] != "uploaded")
+        prior[assessed] = np.where(keeps_own, prior[assessed], predictions[at])
+    return prior, dict(zip(numbers[assessed].tolist(), clusters[at].tolist(), strict=True))
+
+
+def _by_topic(
+    data: Dataset, subjects: list[str | None], model: learning.LearnedModel, fit: learning.Fit
+) -> tuple[bytes | None, learning.Fit]:
+    names = [name for name, _ in Counter(filter(None, subjects)).most_common(MOST_TOPICS)]
+    places: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+    topics = np.array([places.get(each, competence.NO_TOPIC) for each in subjects])
+    if len(names) < 2 or not (found := competence.learn(data, topics, model, fit.evidence)):
+        return None, fit
+    learned, added = found
+    held_out = softmax(np.log(fit.held_out + 1e-300) + added[data.audit > 0])
+    return packed_competence(names, learned), learning.Fit(
+        fit.parameters, competence.with_added(fit.evidence, added), held_out
+    )
 
 
 def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Flags]:

@@ -15,7 +15,7 @@ from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
-from crowdroute.services import beliefs, judging, leases, queues, rulings
+from crowdroute.services import beliefs, guiding, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each, page
 from crowdroute.services.settling import move, place, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
@@ -67,7 +67,7 @@ def add(project: Project, drafts: Sequence[Draft], places: Sequence[int], offere
     for number, id, fields, at in zip(numbers, ids, settings, places, strict=True):
         if fields is None:
             bare.append((number, id, place(0, number - base)))
-        elif fields.gold is None and fields.prior is None and not fields.cancelled:
+        elif fields.gold is None and fields.prior is None and fields.topic is None and not fields.cancelled:
             plain.append((number, id, place(fields.priority, number - base), fields.priority, fields.queue or NO_QUEUE))
         else:
             others.append(_new(project, Task(number, project.pk, id), fields, at).values())
@@ -77,6 +77,11 @@ def add(project: Project, drafts: Sequence[Draft], places: Sequence[int], offere
     project.tx.insert_many(tasks, others)
     used = {name: texts for name, texts in zip(_DOCUMENTS, documents, strict=True) if any(texts)}
     project.tx.load(contents, ("task", *used), list(zip(numbers, *used.values(), strict=True)), created_at=project.now)
+    project.ledger.featured = bool(project.ledger.featured) or "features" in used
+    if offered and guiding.is_guided(project):
+        added = list(project.tasks_numbered(numbers).values())
+        guiding.assess(project, added)
+        settle(project, added, "edit")
 
 
 def change(project: Project, id: str, fields: TaskChange) -> TaskView:
@@ -140,6 +145,8 @@ def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
             **{name: from_json(getattr(stored[task.number], name)) for name in _DOCUMENTS},
             priority=task.priority,
             queue=task.queue or None,
+            topic=task.topic,
+            prediction=project.setup.by_label(beliefs.from_bytes(task.prediction)) if task.prediction else None,
             gold=project.setup.name(task.truth) if task.truth_source == "gold" else None,
             prior=project.setup.by_label(beliefs.from_bytes(task.prior)) if task.prior else None,
         )
@@ -180,8 +187,15 @@ def _content_edits(task: Task, draft: Draft, stored: Row, merge: bool = False) -
 
 def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:
     project.tx.update_many(contents, content_edits)
+    project.ledger.featured = bool(project.ledger.featured) or any(edit.get("features") for edit in content_edits)
+    if guiding.is_guided(project):
+        edited = {edit["task"] for edit in content_edits}
+        project.tx.update_many(tasks, ({"number": task.number, "prior": task.prior} for task in changed))
+        guiding.assess(project, [task for task in changed if task.number in edited or task.prior != task.was("prior")])
     leases.cancel(project, [task for task in changed if task.status == "cancelled"])
     relabelled = [task for task in changed if task.truth != task.was("truth")]
+    if relabelled and project.setup.learning.findings:
+        project.note_change()
     if any(task.truth is not None and task.answers and task.status != task.was("status") for task in changed):
         project.note_change()  # a cancelled task leaves the audit
     settle(project, changed, "edit")
@@ -195,6 +209,10 @@ def _apply(project: Project, task: Task, fields: TaskChange, *at: int) -> bool:
     queue = fields.queue or NO_QUEUE if "queue" in given else task.queue
     if (priority, queue) != (task.priority, task.queue):
         task.priority, task.queue, task.offer, changed = priority, queue, None, True
+    if "topic" in given and fields.topic != task.topic:
+        task.topic, changed = fields.topic, True
+        if task.answers:
+            beliefs.outdate(project, task)
     if "prior" in given and (prior := _prior(project.setup, fields.prior, *at, "prior")) != task.prior:
         task.prior, task.offer, changed = prior, None, True
         if task.answers:

@@ -30,7 +30,9 @@ class Verdicts:
         if task.truth is not None:
             return ("review", "disputed_gold") if task.reason == "disputed_gold" else ("done", None)
         if task.answers < settings.min_answers:
-            return "open", None
+            alone = task.prediction and not task.holders
+            confidence = beliefs.result_of(self._setup, task)[1] if alone else 0
+            return "done" if stopping.past(confidence, self._setup.learning.closes_above) else "open", None
         target = settings.target_confidence
         bar = stopping.holding_target(target) if task.passed == target and self._setup.learns else target
         sure = stopping.past(task.confidence or 0, bar)
@@ -62,7 +64,7 @@ class Verdicts:
     def _is_worth_more(self, task: Task, stakes: Stakes) -> bool:
         if task.holders and task.status == "open":  # an answer is on its way, and paid for
             return True
-        setup, left = self._setup, self._replies.unused(task)
+        setup, left = self._setup.on(task), self._replies.unused(task)
         if task.has_waited(self._project.now):  # but a pause, or a lack of money, is no sign that a worker has left
             left &= self._present | ~setup.active | (setup.prices > self._project.ledger.remaining)
         markup = stopping.SLACK if setup.learns and task.status != "open" else 1
@@ -91,7 +93,7 @@ class Verdicts:
 
     def _is_out_of_reach(self, task: Task) -> bool:
         """Even if each slot under the cap went to the like of the strongest worker left, since more may join."""
-        setup, settings = self._setup, self._setup.settings
+        setup, settings = self._setup.on(task), self._setup.settings
         if setup.settings.error_cost or task.unchecked is not None or task.answers < settings.min_answers:
             return False
         left, odds = settings.max_answers - task.answers, (task.confidence or 0) / (1 - (task.confidence or 0) + 1e-300)

@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 
     def routed(self, mode: Mode, settings: dict[str, dict[str, Any]], track: Track) -> list[Point]:
         """A point for each named set of a project's settings."""
-        samples = self._samples()
+        samples = self.samples()
         runs = [(sample, mode, each, Random(seed)) for each, (sample, seed) in product(settings.values(), samples)]
         ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
         pool = ProcessPoolExecutor(min(len(runs), os.cpu_count() or 1), get_context("spawn"), ignore_ctrl_c)
@@ -47,11 +47,11 @@ class Trial(NamedTuple):
         return self._points(list(settings), scores)
 
     def fixed(self, overlaps: Sequence[int], method: str) -> list[Point]:
-        rng, runs = np.random.default_rng(self.seed), product(overlaps, self._samples(), range(DRAWS))
+        rng, runs = np.random.default_rng(self.seed), product(overlaps, self.samples(), range(DRAWS))
         scores = [fixed_overlap(sample, overlap, method, rng) for overlap, (sample, _), _ in runs]
         return self._points([f"{method} of {overlap}" for overlap in overlaps], scores)
 
-    def _samples(self) -> list[tuple[Recording, int]]:
+    def samples(self) -> list[tuple[Recording, int]]:
         rng, runs = np.random.default_rng(self.seed), product(range(self.repeats), self.recordings)
         return [(recording.sample(self.tasks, rng), int(rng.integers(2**32))) for _, recording in runs]
 

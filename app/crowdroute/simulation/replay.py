@@ -1,7 +1,7 @@
 """Plays recorded answers to the service. It sees an answer only once it has bought it, and never sees the truth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -41,6 +41,7 @@ class Recording:
     data: Dataset  # without known labels
     truth: Ints  # for each task, or UNKNOWN
     prices: Floats
+    contents: Sequence[dict[str, Any]] = ()  # each task's `data` and `features`, if they are on file
 
     def sample(self, size: int, rng: np.random.Generator) -> "Recording":
         """At most so many tasks, in a random order. Those whose truth is known are kept first."""
@@ -51,7 +52,7 @@ class Recording:
         given = self.data.answers.take(position[self.data.answers.task] >= 0)
         blank = np.full(len(kept), UNKNOWN)
         data = replace(self.data, answers=given._replace(task=position[given.task]), known=blank, audit=0.0 * blank)
-        return Recording(data, self.truth[kept], self.prices)
+        return Recording(data, self.truth[kept], self.prices, self.contents and [self.contents[at] for at in kept])
 
     def mean(self, of_tasks: Any) -> float:
         return float(np.mean(np.asarray(of_tasks)[self.truth != UNKNOWN]))
@@ -72,7 +73,7 @@ def routed(
     recording: Recording, mode: Mode, settings: dict[str, Any], rng: Random, watch: Watch = lambda box: None
 ) -> Score:
     """`watch` is called after each refit."""
-    replay, data = _Replay(recording, rng, watch), recording.data
+    replay, data = Replay(recording, rng, watch), recording.data
     new = NewProject.model_validate({"id": "replay", "labels": list(map(str, range(data.labels)))} | settings)
     with sandbox(new, replay.crowd, [TaskUpload(id=id) for id in replay.ids], rng) as box:
         for play in [replay.push] * PASSES if mode == "push" else [replay.pull]:
@@ -91,10 +92,10 @@ def routed(
     )
 
 
-class _Replay:
+class Replay:
     """Someone who was asked several kinds of question is played as one worker for each."""
 
-    def __init__(self, recording: Recording, rng: Random, watch: Watch) -> None:
+    def __init__(self, recording: Recording, rng: Random, watch: Watch = lambda box: None) -> None:
         data, self._rng, self._watch = recording.data, rng, watch
         self.ids = list(map(str, range(data.tasks)))
         self.bought: Counter[int] = Counter()
@@ -119,11 +120,14 @@ class _Replay:
             for id, (worker, asked) in self._roles.items()
         ]
 
+    def able(self, task: str) -> list[str]:
+        return list(self._replies[task])[:MAX_BATCH]
+
     def push(self, box: Sandbox) -> None:
         """The service chooses among the workers who answered each task."""
         for task in self.ids:
-            while task in self._open and (able := list(self._replies[task])[:MAX_BATCH]):
-                if not self._buy(box, LeaseRequest(task=task, candidates=able)):
+            while task in self._open and (able := self.able(task)):
+                if not self.buy(box, LeaseRequest(task=task, candidates=able)):
                     break
 
     def pull(self, box: Sandbox) -> None:
@@ -133,14 +137,14 @@ class _Replay:
             tasks_of[worker].append(task)
         for worker, _ in self._arrivals:
             if able := [task for task in tasks_of[worker] if task in self._open and worker in self._replies[task]]:
-                self._buy(box, LeaseRequest(worker=worker, candidates=self._rng.sample(able, min(len(able), OFFERED))))
+                self.buy(box, LeaseRequest(worker=worker, candidates=self._rng.sample(able, min(len(able), OFFERED))))
 
     def refit(self, box: Sandbox) -> None:
         box.refit()
         self._watch(box)
         self._open = {id for id, task in box.tasks(self.ids).items() if task.status == "open"}
 
-    def _buy(self, box: Sandbox, request: LeaseRequest) -> bool:
+    def buy(self, box: Sandbox, request: LeaseRequest) -> bool:
         leased = box.do(routing.lease, request).assignments
         for lease in leased:
             assert lease.task is not None

@@ -87,6 +87,12 @@ def replay(
         float | None, typer.Option(min=0, max=1, help="From always the best worker to spread evenly.")
     ] = None,
     max_answers: Annotated[int, typer.Option(min=1, max=100_000, help="A task's cap.")] = 10,
+    content: Annotated[
+        Path | None, typer.Option(help="The tasks' text or features. Learning curves are then drawn instead.")
+    ] = None,
+    selection: Annotated[
+        list[str] | None, typer.Option(help="With --content: once for each task_selection to try. By default margin.")
+    ] = None,
     overlap: Annotated[int, typer.Option(min=1, help="The fixed overlap to state the saving against.")] = 5,
     tasks: Annotated[int, typer.Option(min=1, help="The most tasks in one replay.")] = 2000,
     repeats: Annotated[int, typer.Option(min=1, max=1000, help="Replays of each setting, in different orders.")] = 3,
@@ -102,6 +108,7 @@ def replay(
     sheet: SheetName = None,
 ) -> None:
     """Show what routing would have saved on your past answers, beside a fixed overlap. It needs no service."""
+    from crowdroute.cli import learning_curves
     from crowdroute.cli.replay import Options, run
     from crowdroute.cli.sources import Sources
     from crowdroute.files.sheet import hints_from
@@ -109,7 +116,13 @@ def replay(
     settings = {"policy": policy, "spread": spread, "max_answers": max_answers}
     options = Options(workers, mode, target or [], error_cost or [], settings, overlap, tasks, repeats, seed)
     hints = hints_from(column, ignore=ignore, wide=wide, repeatable=repeatable, encoding=encoding, sheet=sheet)
-    run(Sources(answers, truth, None, label or [], hints), options, plot, output)
+    sources = Sources(answers, truth, None, label or [], hints)
+    if content:
+        learning_curves.run(sources, content, selection or ["margin"], options, plot, output)
+    elif selection:
+        raise typer.BadParameter("It needs --content.", param_hint="--selection")
+    else:
+        run(sources, options, plot, output)
 
 
 @commands.command(

@@ -1,5 +1,6 @@
 """The fitted model as requests use it: one answer, and one task, at a time."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -43,6 +44,20 @@ class LearnedModel:
         self._blank = np.zeros((ROWS, declared.labels))
         self._pooled = self._pool.shares @ self._rates  # worker × slot
         self.channels = self._channels(self._pooled)
+
+    def shifted(self, shifts: Floats, checked: Floats) -> "LearnedModel":
+        """On one topic, where each worker's log-odds are so much higher, and known from so many answers."""
+
+        def moved(rates: Floats) -> Floats:
+            return np.asarray(1 / (1 + np.exp(-logit(rates).T - shifts))).T
+
+        twin = copy.copy(self)
+        for name in ("discounted", "strengths"):
+            vars(twin).pop(name, None)
+        twin.accuracy, twin._rates, twin.known_from = moved(self.accuracy), moved(self._rates), checked
+        twin._pooled = self._pool.shares @ twin._rates
+        twin.channels = twin._channels(twin._pooled)
+        return twin
 
     def hoped(self, optimism: float) -> Channels:
         """As if each worker were so many standard deviations better than their estimate."""

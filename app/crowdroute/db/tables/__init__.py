@@ -11,6 +11,7 @@ did would look selective to a planner without statistics, which would then read 
 from crowdroute.db.tables.access import credentials, requests
 from crowdroute.db.tables.campaigns import fits, guidelines, projects, queues, workers
 from crowdroute.db.tables.columns import SPAN, is_spanned, metadata
+from crowdroute.db.tables.experiments import experiments, trials
 from crowdroute.db.tables.files import imports, payout_lines, payouts, staged
 from crowdroute.db.tables.label_studio import studio_links, studio_tasks, studio_users
 from crowdroute.db.tables.quality import audits, draws, results, voids
@@ -26,6 +27,7 @@ __all__ = [
     "credentials",
     "deliveries",
     "draws",
+    "experiments",
     "fits",
     "guidelines",
     "imports",
@@ -44,6 +46,7 @@ __all__ = [
     "studio_tasks",
     "studio_users",
     "tasks",
+    "trials",
     "voids",
     "webhooks",
     "workers",

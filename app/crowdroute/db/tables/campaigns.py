@@ -48,6 +48,8 @@ projects = sa.Table(
     required("imported", BigInteger),
     required("last_delivery", BigInteger),
     required("quarantined", BigInteger),
+    required("featured", Boolean),
+    required("guided", Boolean),
     sa.CheckConstraint("spent + reserved <= budget", name="within_budget"),
     sa.CheckConstraint("spent >= 0 AND reserved >= 0", name="money_not_negative"),
     sa.Index("projects_by_id", "id", unique=True),
@@ -74,6 +76,9 @@ fits = sa.Table(
     required("audited_tasks", Integer),
     required("findings", Text),  # what it measured: agreement, and its predictions for the audited tasks
     required("parameters", LargeBinary),
+    sa.Column("guide_findings", Text),  # set if the project has a model of its tasks' content, or wants one
+    sa.Column("guide", LargeBinary),
+    sa.Column("competence", LargeBinary),
     required("created_at", Double),
 )
 

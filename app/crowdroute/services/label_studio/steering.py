@@ -113,9 +113,10 @@ def _order(link: Link, task: Task, twin: Twin, is_next: bool) -> Order | None:
 
 
 def _score(task: Task) -> float:
-    """From 0 to 1, and exact in a double: urgent tasks, then started ones, then in the order of upload."""
+    """From 0 to 1, and exact in a double: urgent tasks, then started ones, then by rank or in the order of upload."""
     rank = 2 * (MAX_PRIORITY - task.priority) + (not task.started)
-    return (rank + task.position / 2**31) / 2**22
+    order = 2**30 + task.position if task.rank is None else task.rank + 1
+    return (rank + order / 2**31) / 2**22
 
 
 def _cancel(project: Project, gone: list[Task]) -> None:

@@ -53,7 +53,7 @@ async def change(visit: Visit) -> Response:
             {"name": name, "description": sent.get(f"description-{at}", "")} for at, name in enumerate(names)
         ]
     fields = forms.parsed(ProjectChange, sent)
-    await visit.write_and_sweep(lambda project: projects.change(project, fields))
+    await visit.change_project(fields)
     if sent.keys() == {"paused"}:
         return visit.go("", "The project is paused." if fields.paused else "The project is running.")
     return visit.go("settings", "The settings are saved.")
