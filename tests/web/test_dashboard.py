@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.clouds import pool, teach
 from tests.support.service import Project
 from tests.support.webhooks import Receiver, deliver
 from tests.web.steps import HOSTILE, campaign, column, follow, press, strike, visit
@@ -234,3 +235,19 @@ def test_webhooks_their_log_and_the_quarantine(api, page):
     page.get_by_label("Another label").fill("cat")
     press(page, "Apply")
     assert project.task()["label"] == "cat"
+
+
+def test_the_model_page_draws_curves_saves_settings_and_starts_an_audit(api, page):
+    tasks, truths = pool(100, gap=3)
+    project = api.project(3, tasks, task_selection="random")
+    teach(project, truths, 50)
+    page.goto(f"{api.url}/admin/projects/{project.id}/model")
+    expect(page.get_by_role("img", name=re.compile("% after 40 labels"))).to_be_visible()
+    page.get_by_label("Order of tasks").select_option("margin")
+    page.get_by_label("Exploration").fill("0.2")
+    press(page, "Save the settings")
+    assert (project.get()["task_selection"], project.get()["exploration"]) == ("margin", 0.2)
+    page.get_by_label("Tasks", exact=True).fill("5")
+    press(page, "Start the audit")
+    drawn = project.post("/audit/sample", {})["tasks"]
+    assert [project.task(each["task"])["answers"] for each in drawn] == [0] * 5
