@@ -1,0 +1,135 @@
+"""What a model in the loop, the choice of tasks and competence save, through the services.
+
+A SET is a folder with answers.csv and truth.csv, and either text.csv or features.csv.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from crowdroute.db.records import Task
+from crowdroute.schemas.answers import Submission
+from crowdroute.schemas.assignments import LeaseRequest
+from crowdroute.schemas.projects import NewProject
+from crowdroute.schemas.tasks import TaskUpload
+from crowdroute.schemas.workers import WorkerUpload
+from crowdroute.services import answers, beliefs, routing
+from crowdroute.simulation.sandbox import sandbox
+
+BATCH = 10  # labels between refits
+TOPICS = 4
+CROWDS = [(True, False, 0.95), (True, True, 0.95), (True, True, 0.85), (False, False, 0.95), (False, True, 0.95)]
+
+
+def digits(selection: str, seed: int, goal: float = 0.94) -> int:
+    """The labels that a perfect worker gives before the model is that accurate on a held-out 30%."""
+    images, truths = load_digits(return_X_y=True)
+    order = np.random.default_rng(seed).permutation(len(truths)).tolist()
+    held = {str(at) for at in order[: len(order) * 3 // 10]}
+    items = [
+        TaskUpload(id=str(at), features=images[at].tolist(), queue="held" if str(at) in held else None) for at in order
+    ]
+    new = NewProject(id="digits", labels=list("0123456789"), reliability="declared", task_selection=selection)
+    with sandbox(new, [WorkerUpload(id="perfect", quality=0.999)], items, Random(seed)) as box:
+        for _ in range(0, len(order) - len(held), BATCH):
+            box.refit()
+            if accuracy(box.tasks(list(held)), {id: truths[int(id)] for id in held}) >= goal:
+                break
+            for lease in box.do(routing.lease, LeaseRequest(worker="perfect", limit=BATCH)).assignments:
+                box.do(answers.submit, Submission(assignment=lease.id, label=str(truths[int(lease.task)])))
+        return box.do(lambda project: project.ledger.answers)
+
+
+def accuracy(tasks: dict, truths: dict[str, int]) -> float:
+    def label(task: Task) -> int | None:
+        return task.label if task.answers else task.prediction and beliefs.from_bytes(task.prediction).argmax()
+
+    return float(np.mean([label(tasks[id]) == truth for id, truth in truths.items()]))
+
+
+def recorded(folder: Path, answers_a_task: float | None, seed: int, **settings: object) -> float:
+    """Accuracy on every task, after buying so many recorded answers in the service's order, or all of them."""
+    rng, said = Random(seed), defaultdict(dict)
+    for task, worker, label in rows(folder / "answers.csv"):
+        said[task][worker] = label
+    truths = dict(rows(folder / "truth.csv"))
+    if (folder / "text.csv").exists():
+        items = [TaskUpload(id=id, data={"text": text}) for id, text in rows(folder / "text.csv")]
+    else:
+        items = [TaskUpload(id=id, features=list(map(float, rest))) for id, *rest in rows(folder / "features.csv")]
+    rng.shuffle(items)
+    labels, ids = sorted(set(truths.values())), [item.id for item in items]
+    crowd = [WorkerUpload(id=id) for id in sorted({worker for each in said.values() for worker in each})]
+    with sandbox(NewProject(id="set", labels=labels, **settings), crowd, items, rng) as box:
+        if answers_a_task is None:
+            for task, worker in [(id, each) for id in ids for each in said[id]]:
+                box.do(answers.submit, Submission(task=task, worker=worker, label=said[task][worker]))
+        for _ in range(int((answers_a_task or 0) * len(ids)) // BATCH):
+            box.refit()
+            waiting = [each for each in box.tasks(ids).values() if each.status == "open" and said[each.id]]
+            for task in sorted(waiting, key=lambda each: (not each.started, each.rank or 0))[:BATCH]:
+                for lease in box.do(
+                    routing.lease, LeaseRequest(task=task.id, candidates=list(said[task.id]))
+                ).assignments:
+                    box.do(answers.submit, Submission(assignment=lease.id, label=said[task.id].pop(lease.worker)))
+        box.refit()
+        box.refit()
+        return accuracy(box.tasks(ids), {id: labels.index(label) for id, label in truths.items()})
+
+
+def rows(path: Path) -> list[list[str]]:
+    with path.open(newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+def by_topic(specialists: bool, competence: bool, target: float, seed: int, size: int = 2_000) -> tuple[float, float]:
+    """Answers a task, and accuracy. A simulated specialist is right 95% of the time on one topic, and 70% elsewhere."""
+    rng = Random(seed)
+    truths = {str(at): rng.randrange(2) for at in range(size)}
+    items = [TaskUpload(id=id, topic=str(int(id) % TOPICS)) for id in truths]
+    new = NewProject(id="topics", labels=["0", "1"], competence=competence, target_confidence=target)
+    with sandbox(new, [WorkerUpload(id=str(at)) for at in range(3 * TOPICS)], items, rng) as box:
+        for _ in range(2):  # a refit reopens some
+            for id, truth in truths.items():
+                while box.tasks([id])[id].status == "open":
+                    for lease in box.do(routing.lease, LeaseRequest(task=id)).assignments:
+                        is_own = (int(lease.worker) - int(id)) % TOPICS == 0
+                        chance = (0.95 if is_own else 0.7) if specialists else 0.7625
+                        label = truth ^ (Random(f"{seed} {id} {lease.worker}").random() > chance)
+                        box.do(answers.submit, Submission(assignment=lease.id, label=str(label)))
+                    if box.refit_is_due():
+                        box.refit()
+            box.refit()
+        return box.do(lambda project: project.ledger.answers) / size, accuracy(box.tasks(list(truths)), truths)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=["digits", "topics", "all-answers", "few-answers"])
+    parser.add_argument("set", metavar="SET", type=Path, nargs="?")
+    parser.add_argument("--seeds", type=int, default=3)
+    given = parser.parse_args()
+    seeds = range(given.seeds)
+    if given.study == "digits":
+        for selection in ("margin", "random"):
+            print(selection, [digits(selection, seed) for seed in seeds], flush=True)
+    elif given.study == "topics":
+        for specialists, competence, target in CROWDS:
+            cost, right = np.mean([by_topic(specialists, competence, target, seed) for seed in seeds], axis=0)
+            print(f"{specialists=} {competence=} {target=}: {cost:.2f} answers a task, {right:.1%} right", flush=True)
+    elif given.study == "all-answers":
+        for model in ("none", "text" if (given.set / "text.csv").exists() else "features"):
+            print(model, f"{recorded(given.set, None, 0, model=model):.1%}", flush=True)
+    else:
+        for cap in (10, 1):
+            found = [recorded(given.set, 0.4, seed, task_selection="margin", max_answers=cap) for seed in seeds]
+            print(f"0.4 answers a task, max_answers={cap}:", [f"{each:.1%}" for each in found], flush=True)
+
+
+if __name__ == "__main__":
+    main()
