@@ -13,8 +13,9 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
+from crowdroute.cli.contents import load_contents
 from crowdroute.cli.showing import note
-from crowdroute.cli.sources import Sources, load, load_contents, load_workers
+from crowdroute.cli.sources import Sources, load, load_workers
 from crowdroute.core.arrays import Floats
 from crowdroute.core.dataset import UNKNOWN
 from crowdroute.core.methods import METHODS

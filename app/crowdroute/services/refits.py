@@ -109,7 +109,8 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
     ledger = project.ledger
     if (project.pk, ledger.model_version) != (refit.project, model_version):
         return None
-    if project.setup.settings.task_selection != "sequential" or refit.guidance or ledger.guided:
+    guides = project.setup.settings.task_selection != "sequential" or refit.guidance is not None
+    if guides or ledger.guided:
         batch = _guide_batch(project, refit, after)
     else:
         batch = sweeps.started_tasks(project, after) if project.setup.learns else []
@@ -130,7 +131,7 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
     if len(batch) == sweeps.BATCH:
         return batch[-1].number
     ledger.published = max(ledger.published, refit.version)
-    ledger.guided = project.setup.settings.task_selection != "sequential" or refit.guidance is not None
+    ledger.guided = guides
     rest = EAGER_REST if project.setup.settings.criterion else REST
     ledger.refit_claimed_until, ledger.refit_rests_until = 0, project.now + rest * (project.now - began)
     return None

@@ -55,13 +55,10 @@ class Study:
 
     def stored_evidence(self) -> tuple[Ints, Floats]:
         """The answered tasks, and their evidence as the project's own model has it."""
-        evidence = [
-            beliefs.from_bytes(row.evidence)
-            for row in self._answered
-            if len(row.evidence) == self._setup.model.blank().nbytes
-        ]
-        numbers = [row.number for row in self._answered if len(row.evidence) == self._setup.model.blank().nbytes]
-        return np.array(numbers, dtype=np.int64), np.reshape(evidence, (-1, *self._setup.model.blank().shape))
+        blank = self._setup.model.blank()
+        rows = [row for row in self._answered if len(row.evidence) == blank.nbytes]
+        evidence = np.reshape([beliefs.from_bytes(row.evidence) for row in rows], (-1, *blank.shape))
+        return np.array([row.number for row in rows], dtype=np.int64), evidence
 
     def train(self, model: Model, answered: Ints, evidence: Floats) -> Guidance | None:
         if not (pool := self._material):
