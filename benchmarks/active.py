@@ -18,10 +18,11 @@ from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, beliefs, routing
-from crowdroute.simulation.sandbox import sandbox
+from crowdroute.services import answers, assignments, beliefs, routing
+from crowdroute.simulation.sandbox import Sandbox, sandbox
 
 BATCH = 10  # labels between refits
+SCOUT = "(scout)"
 TOPICS = 4
 CROWDS = [(True, False, 0.95), (True, True, 0.95), (True, True, 0.85), (False, False, 0.95), (False, True, 0.95)]
 
@@ -65,21 +66,29 @@ def recorded(folder: Path, answers_a_task: float | None, seed: int, **settings: 
     rng.shuffle(items)
     labels, ids = sorted(set(truths.values())), [item.id for item in items]
     crowd = [WorkerUpload(id=id) for id in sorted({worker for each in said.values() for worker in each})]
-    with sandbox(NewProject(id="set", labels=labels, **settings), crowd, items, rng) as box:
+    with sandbox(NewProject(id="set", labels=labels, **settings), [*crowd, WorkerUpload(id=SCOUT)], items, rng) as box:
         if answers_a_task is None:
             for task, worker in [(id, each) for id in ids for each in said[id]]:
                 box.do(answers.submit, Submission(task=task, worker=worker, label=said[task][worker]))
-        for _ in range(int((answers_a_task or 0) * len(ids)) // BATCH):
-            box.refit()
-            waiting = [each for each in box.tasks(ids).values() if each.status == "open" and said[each.id]]
-            for task in sorted(waiting, key=lambda each: (not each.started, each.rank or 0))[:BATCH]:
-                for lease in box.do(
-                    routing.lease, LeaseRequest(task=task.id, candidates=list(said[task.id]))
-                ).assignments:
-                    box.do(answers.submit, Submission(assignment=lease.id, label=said[task.id].pop(lease.worker)))
+        for bought in range(int((answers_a_task or 0) * len(ids))):
+            if bought % BATCH == 0:
+                box.refit()
+            task = next_task(box, said)
+            [lease] = box.do(routing.lease, LeaseRequest(task=task, candidates=list(said[task]))).assignments
+            box.do(answers.submit, Submission(assignment=lease.id, label=said[task].pop(lease.worker)))
         box.refit()
         box.refit()
         return accuracy(box.tasks(ids), {id: labels.index(label) for id, label in truths.items()})
+
+
+def next_task(box: Sandbox, said: dict[str, dict[str, str]]) -> str:
+    """The one that a pull would give, of those with a recorded answer left. The scout who pulls never answers."""
+    while True:
+        [lease] = box.do(routing.lease, LeaseRequest(worker=SCOUT)).assignments
+        if said[lease.task]:
+            box.do(assignments.hand_back, lease.id)
+            return lease.task
+        box.do(answers.submit, Submission(assignment=lease.id, skip=True))
 
 
 def rows(path: Path) -> list[list[str]]:

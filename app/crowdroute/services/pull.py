@@ -71,17 +71,16 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Opti
     """
     setup, number = project.setup, np.array([worker.number])
     stack = np.array([beliefs.belief_of(setup, task) for task in found])
-    gains = setup.model.channels.gains(stack, number)[:, 0]
     first = np.array([task.started for task in found], dtype=bool)
+    if setup.settings.criterion and any(task.prediction and not task.started for task in found):
+        first = np.array([_cannot_wait(task) for task in found])
     if setup.learning.subjects:  # a started task in a weak topic is better left to someone else
         own = [setup.on(task).model.channels for task in found]
-        gains = np.array(
-            [channels.gains(belief[None], number).item() for channels, belief in zip(own, stack, strict=True)]
-        )
-        first &= (
-            np.array([each.rates[worker.number].mean() for each in own])
-            >= setup.model.channels.rates[worker.number].mean() - WEAKER
-        )
+        gains = np.array([each.gains(belief[None], number).item() for each, belief in zip(own, stack, strict=True)])
+        usual = setup.model.channels.rates[worker.number].mean()
+        first &= np.array([each.rates[worker.number].mean() >= usual - WEAKER for each in own])
+    else:
+        gains = setup.model.channels.gains(stack, number)[:, 0]
     if worker.principal_set:
         first &= routing.bearing(stack, setup.mask(worker.principal_set)) >= routing.RELEVANT
     if setup.model.is_grouped(worker.number):
@@ -95,6 +94,11 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Opti
         for option, ahead in options
     ]
     return [key[-1] for key in sorted(keys, key=lambda key: key[:-1])]
+
+
+def _cannot_wait(task: Task) -> bool:
+    """Where a model chooses the tasks, a started one otherwise waits until the model is surer of the fresh ones."""
+    return task.unchecked is not None if task.started else bool(task.explored)
 
 
 def _accept(project: Project, worker: Worker, ranked: list[_Option], limit: int) -> list[_Option]:

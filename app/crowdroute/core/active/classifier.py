@@ -19,6 +19,7 @@ LEAST_TARGET = 0.03  # a label that a task has with less chance is not trained o
 ANCHOR_WEIGHT = 0.05  # of an imagined task for each label, at the pool's centre, so that every label has a score
 LEAST_DOUBT = 0.005  # of a prediction is spread evenly, so that workers can always overrule it
 SCALES = np.geomspace(1 / 16, 16, 25)
+POWERS = np.array([1, 1.5, 2, 4])
 
 
 class Calibration(NamedTuple):
@@ -76,12 +77,18 @@ def out_of_fold(inputs: Floats, targets: Floats, folds: Ints, penalty: float) ->
 
 
 def calibrate(scores: Floats, likelihoods: Floats, log_shares: Floats) -> tuple[Calibration, float]:
-    """The scale that best predicts the answers, allowing for their errors, and how well it does."""
+    """The scale that best predicts the answers, allowing for their errors, and how well it does.
+
+    Workers whom little has checked may be better than they are rated. To blame them for the model's own errors would
+    make it too sure, so the answers' likelihoods are tried at higher powers too.
+    """
     doubt = LEAST_DOUBT + 1 / (len(likelihoods) + 20)
+    sharpened = likelihoods.T ** POWERS[:, None, None]
+    sharpened /= sharpened.sum(axis=1, keepdims=True)
 
     def merit(scale: float) -> float:
         predicted = Calibration(log_shares, scale, doubt).apply(scores)
-        return float(np.log((predicted * likelihoods.T).sum(axis=0)).sum() - np.log(scale) ** 2)
+        return float(np.log((predicted * sharpened).sum(axis=1)).sum(axis=1).max() - np.log(scale) ** 2)
 
     best = max(SCALES.tolist(), key=merit)
     return Calibration(log_shares, best, doubt), merit(best)
