@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from crowdroute.core import audit, competence, learning
 from crowdroute.core.agreement import agreement
-from crowdroute.core.arrays import Flags, Floats, Ints, softmax
+from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.dataset import NAMED, UNKNOWN, Answers, Dataset
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
@@ -78,7 +78,6 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     predicted, clusters = _guided(guidance, numbers, data)
     if setup.learns and predicted is not data.prior and len(audited):  # so that the audit tunes and scores what is used
         fit = learning.fit(data := replace(data, prior=predicted), in_order=True)
-        model = learning.LearnedModel(setup.declared, fit.parameters)
     subjects = (
         [subject_of(topics.get(number), clusters.get(number)) for number in numbers.tolist()]
         if topics or clusters
@@ -86,7 +85,7 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     )
     by_topic = None
     if subjects and setup.learns and setup.settings.competence:
-        by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, model, fit)
+        by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, fit)
 
     # Rulings never reach a declared project's beliefs, so those need no holding out.
     stored = (beliefs.from_bytes(given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample)
@@ -118,19 +117,13 @@ def _guided(guidance: Guidance | None, numbers: Ints, data: Dataset) -> tuple[Fl
     return prior, dict(zip(numbers[assessed].tolist(), clusters[at].tolist(), strict=True))
 
 
-def _by_topic(
-    data: Dataset, subjects: list[str | None], model: learning.LearnedModel, fit: learning.Fit
-) -> tuple[bytes | None, learning.Fit]:
+def _by_topic(data: Dataset, subjects: list[str | None], fit: learning.Fit) -> tuple[bytes | None, learning.Fit]:
     names = [name for name, _ in Counter(filter(None, subjects)).most_common(MOST_TOPICS)]
     places: dict[str | None, int] = {name: at for at, name in enumerate(names)}
     topics = np.array([places.get(each, competence.NO_TOPIC) for each in subjects])
-    if len(names) < 2 or not (found := competence.learn(data, topics, model, fit.evidence)):
+    if len(names) < 2 or not (found := competence.learn(data, topics, fit)):
         return None, fit
-    learned, added = found
-    held_out = softmax(np.log(fit.held_out + 1e-300) + added[data.audit > 0])
-    return packed_competence(names, learned), learning.Fit(
-        fit.parameters, competence.with_added(fit.evidence, added), held_out
-    )
+    return packed_competence(names, found[0]), found[1]
 
 
 def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Flags]:
