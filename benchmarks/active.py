@@ -5,7 +5,9 @@ A SET is a folder with answers.csv and truth.csv, and either text.csv or feature
 
 import argparse
 import csv
+import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -24,7 +26,6 @@ from crowdroute.simulation.sandbox import Sandbox, sandbox
 BATCH = 10  # labels between refits
 SCOUT = "(scout)"
 TOPICS = 4
-CROWDS = [(True, False, 0.95), (True, True, 0.95), (True, True, 0.85), (False, False, 0.95), (False, True, 0.95)]
 
 
 def digits(selection: str, seed: int, goal: float = 0.94) -> int:
@@ -96,12 +97,12 @@ def rows(path: Path) -> list[list[str]]:
         return list(csv.reader(file))[1:]
 
 
-def by_topic(specialists: bool, competence: bool, target: float, seed: int, size: int = 2_000) -> tuple[float, float]:
+def by_topic(specialists: bool, competence: bool, seed: int, size: int = 2_000) -> tuple[float, float]:
     """Answers a task, and accuracy. A simulated specialist is right 95% of the time on one topic, and 70% elsewhere."""
     rng = Random(seed)
     truths = {str(at): rng.randrange(2) for at in range(size)}
     items = [TaskUpload(id=id, topic=str(int(id) % TOPICS)) for id in truths]
-    new = NewProject(id="topics", labels=["0", "1"], competence=competence, target_confidence=target)
+    new = NewProject(id="topics", labels=["0", "1"], competence=competence)
     with sandbox(new, [WorkerUpload(id=str(at)) for at in range(3 * TOPICS)], items, rng) as box:
         for _ in range(2):  # a refit reopens some
             for id, truth in truths.items():
@@ -117,9 +118,28 @@ def by_topic(specialists: bool, competence: bool, target: float, seed: int, size
         return box.do(lambda project: project.ledger.answers) / size, accuracy(box.tasks(list(truths)), truths)
 
 
+def costs(size: int, selection: str, cycles: int = 300) -> tuple[float, float, float]:
+    """Seconds for the upload and for a refit, and CPU ms for a lease with its answer, on 32 random features."""
+    points = np.random.default_rng(0).normal(size=(size, 32)).round(3)
+    items = [TaskUpload(id=str(at), features=each) for at, each in enumerate(points.tolist())]
+    model = "none" if selection == "sequential" else "features"
+    new = NewProject(id="pool", labels=["0", "1"], model=model, task_selection=selection)
+    marks = [time.process_time()]
+    with sandbox(new, [WorkerUpload(id=str(at)) for at in range(10)], items, Random(0)) as box:
+        for _ in range(2):
+            marks.append(time.process_time())
+            box.refit()
+            marks.append(time.process_time())
+            for at in range(cycles):
+                for lease in box.do(routing.lease, LeaseRequest(worker=str(at % 10))).assignments:
+                    box.do(answers.submit, Submission(assignment=lease.id, label=f"{points[int(lease.task), 0] > 0:d}"))
+        upload, *_, refit, work = np.diff([*marks, time.process_time()])
+    return upload, refit, 1e3 * work / cycles
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["digits", "topics", "all-answers", "few-answers"])
+    parser.add_argument("study", choices=["digits", "topics", "all-answers", "few-answers", "costs"])
     parser.add_argument("set", metavar="SET", type=Path, nargs="?")
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
@@ -128,16 +148,21 @@ def main() -> None:
         for selection in ("margin", "random"):
             print(selection, [digits(selection, seed) for seed in seeds], flush=True)
     elif given.study == "topics":
-        for specialists, competence, target in CROWDS:
-            cost, right = np.mean([by_topic(specialists, competence, target, seed) for seed in seeds], axis=0)
-            print(f"{specialists=} {competence=} {target=}: {cost:.2f} answers a task, {right:.1%} right", flush=True)
+        for specialists, competence in product((True, False), repeat=2):
+            cost, right = np.mean([by_topic(specialists, competence, seed) for seed in seeds], axis=0)
+            print(f"{specialists=} {competence=}: {cost:.2f} answers a task, {right:.1%} right", flush=True)
+    elif given.study == "costs":
+        for size, selection in product((10_000, 100_000), ("sequential", "margin")):
+            upload, refit, cycle = costs(size, selection)
+            print(
+                f"{size:,} {selection}: upload {upload:.1f} s, refit {refit:.1f} s, {cycle:.2f} ms a cycle", flush=True
+            )
     elif given.study == "all-answers":
         for model in ("none", "text" if (given.set / "text.csv").exists() else "features"):
             print(model, f"{recorded(given.set, None, 0, model=model):.1%}", flush=True)
     else:
-        for cap in (10, 1):
-            found = [recorded(given.set, 0.4, seed, task_selection="margin", max_answers=cap) for seed in seeds]
-            print(f"0.4 answers a task, max_answers={cap}:", [f"{each:.1%}" for each in found], flush=True)
+        found = [recorded(given.set, 0.4, seed, task_selection="margin") for seed in seeds]
+        print(f"0.4 answers a task: {np.mean(found):.1%} right, from {min(found):.1%} to {max(found):.1%}")
 
 
 if __name__ == "__main__":

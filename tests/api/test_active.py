@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crowdroute.schemas.projects import Selection
-from tests.support.clouds import pool, teach
+from tests.support.clouds import pool, specialists, teach
 
 SURE = [{"id": f"w{i}", "quality": 0.99} for i in range(3)]
 
@@ -117,23 +117,45 @@ def test_learning_curves_are_scored_on_the_tasks_chosen_at_random(api):
     assert curves["random"][-1]["accuracy"] > 0.9
 
 
-@pytest.mark.parametrize("specialists", [True, False])
-def test_competence_is_learned_only_where_it_differs_by_topic(api, specialists):
-    rng, topics = np.random.default_rng(0), ["law", "medicine"]
-    tasks = [{"id": f"t{at}", "topic": topics[at % 2]} for at in range(300)]
-    project = api.project(8, tasks, reliability="learned")
-    rows = ["task,worker,label"]
-    for at, truth in enumerate(rng.integers(2, size=len(tasks))):
-        for worker in range(8):
-            chance = (0.97 if worker % 2 == at % 2 else 0.6) if specialists else 0.8
-            rows.append(f"t{at},w{worker},{('cat', 'dog')[truth ^ (rng.random() > chance)]}")
-    project.load("answers", "\n".join(rows))
-    project.post("/refit")
+@pytest.mark.parametrize("differ", [True, False])
+def test_competence_is_learned_only_where_it_differs_by_topic(api, differ):
+    project, topics = specialists(api, differ), ["law", "medicine"]
     found = {each["topic"]: each["accuracy"] for each in project.get("/workers/w0")["topics"]}
-    if not specialists:
+    if not differ:
         assert found == {}
         return
     assert found["law"] > found["medicine"] + 0.2
     project.post("/tasks", [{"id": topic, "topic": topic} for topic in topics])
     law, medicine = (project.say(topic, w0="cat")["belief"]["cat"] for topic in topics)
     assert law > medicine + 0.15
+
+
+def test_workers_who_pull_at_once_do_not_all_get_near_duplicates(api):
+    tasks, truths = pool(200)
+    copies = [{"id": f"copy{at}", "features": [at * 1e-6, 0]} for at in range(20)]
+    project = api.project(SURE, tasks + copies, task_selection="margin", exploration=0)
+    teach(project, truths, 60)
+    assert sum(task.startswith("copy") for task in pulled(project, 8)) <= 1
+
+
+def test_a_started_task_waits_while_the_model_is_less_sure_of_a_fresh_one(api):
+    priors = {"started": 0.5, "puzzling": 0.55, "plain": 0.97}
+    tasks = [{"id": id, "prior": {"cat": chance}} for id, chance in priors.items()]
+    crowd = [{"id": id, "quality": 0.8} for id in ("w0", "w1")]
+    project = api.project(crowd, tasks, model="uploaded", task_selection="margin", exploration=0)
+    project.say("started", w0="cat")
+    project.get("/model")
+    assert pulled(project, 3) == ["puzzling", "started", "plain"]
+
+
+def test_predictions_are_not_too_sure_when_the_workers_are_better_than_assumed(api):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=600) * 2
+    truths = {f"t{at}": ("cat", "dog")[int(x > rng.logistic())] for at, x in enumerate(points)}
+    tasks = [{"id": id, "features": [x]} for id, x in zip(truths, points, strict=True)]
+    project = api.project(1, tasks, reliability="learned")
+    teach(project, truths, 400)
+    rest = project.get("/tasks", decided_by="model", limit=500)["items"]
+    assert len(rest) == 200
+    right = np.mean([task["label"] == truths[task["id"]] for task in rest])
+    assert np.mean([task["confidence"] for task in rest]) < right + 0.05

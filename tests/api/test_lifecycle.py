@@ -61,6 +61,15 @@ def test_an_erased_task_keeps_its_label_and_is_never_shown_again(api, database_u
     assert project.patch("/tasks/t1", data="new", cancelled=False)["status"] == "open"
 
 
+def test_the_model_forgets_the_words_of_an_erased_task(api, database_url):
+    texts = ["zymurgy purrs", "zymurgy barks", "it purrs", "it barks"]
+    project = api.project(tasks=[{"id": f"t{n}", "data": text} for n, text in enumerate(texts)], model="text")
+    project.get("/model")
+    assert len(traces(database_url, "zymurgy")) > 1
+    project.post("/erasures", {"tasks": ["t0", "t1"]})
+    assert traces(database_url, "zymurgy") == []
+
+
 def test_a_deleted_project_is_gone_and_its_tokens_reach_no_successor(api, replica, database_url):
     project, neighbour = api.project(tasks=[{"id": f"doomed{n}"} for n in range(1500)]), api.project()
     worker = project.as_worker("w0")

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.clouds import pool, teach
+from tests.support.clouds import pool, specialists, teach
 from tests.support.service import Project
 from tests.support.webhooks import Receiver, deliver
 from tests.web.steps import HOSTILE, campaign, column, follow, press, strike, visit
@@ -251,3 +251,15 @@ def test_the_model_page_draws_curves_saves_settings_and_starts_an_audit(api, pag
     press(page, "Start the audit")
     drawn = project.post("/audit/sample", {})["tasks"]
     assert [project.task(each["task"])["answers"] for each in drawn] == [0] * 5
+
+
+def test_an_annotators_page_shows_their_topics(api, page):
+    visit(page, specialists(api), "annotator", id="w0")
+    accuracy = dict(zip(column(page, "Topics"), column(page, "Topics", 1), strict=True))
+    assert float(accuracy["law"].rstrip("%")) > float(accuracy["medicine"].rstrip("%")) + 20
+
+
+def test_the_overview_says_why_a_model_predicts_nothing(api, page):
+    project = api.project(model="features")
+    project.get("/model")
+    expect(visit(page, project).get_by_role("main")).to_contain_text("The model predicts nothing. No task has")

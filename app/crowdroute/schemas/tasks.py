@@ -7,6 +7,7 @@ from crowdroute.schemas.fields import MAX_LABELS, Document, Id, Input, Name, Out
 MAX_PRIORITY = 10**6
 
 Status = Literal["open", "done", "review", "cancelled"]
+Decider = Literal["gold", "ruling", "audit", "model"]
 ReviewReason = Literal["answer_cap", "nobody_left", "inseparable", "out_of_reach", "not_worth_price", "disputed_gold"]
 
 
@@ -56,7 +57,7 @@ class TaskQuery(Paging):
     queue: Name | None = None
     label: Name | None = None
     """Known, or as the answers have it."""
-    decided_by: Literal["gold", "ruling", "audit"] | None = None
+    decided_by: Decider | None = None
     below: float | None = Field(None, ge=0, le=1)
     """Only answered tasks whose confidence is below this."""
     search: Id | None = None
@@ -72,7 +73,7 @@ class TaskState(Output):
     """Null while the task has no answer, prior or known label."""
     confidence: float
     belief: dict[str, float]
-    decided_by: Literal["gold", "ruling", "audit", "model"] | None
+    decided_by: Decider | None
     """Set when the label does not come from the answers."""
     answers: int
     leases: int

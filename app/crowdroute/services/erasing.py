@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from crowdroute.db import holdings
 from crowdroute.db.sql import among, constant, matches, packed, spanned
-from crowdroute.db.tables import answers, contents, credentials, inboxes, projects, studio_links, voids
+from crowdroute.db.tables import answers, contents, credentials, fits, inboxes, projects, studio_links, voids
 from crowdroute.errors import Conflict
 from crowdroute.files.sheet import some
 from crowdroute.schemas.fields import from_micros
 from crowdroute.schemas.files import Erasure, ErasureRequest
-from crowdroute.services import crowd, leases, payouts, quarantine, webhooks
+from crowdroute.services import crowd, guiding, leases, payouts, quarantine, webhooks
 from crowdroute.services.imports import storing
 from crowdroute.services.project import Project, unknown_task
 from crowdroute.services.service import Service
@@ -38,6 +38,8 @@ _TOKENS = (
     .where(credentials.c.project == sa.bindparam("pk"), among(credentials.c.worker, "workers"))
     .values(name=None, revoked_at=sa.func.coalesce(credentials.c.revoked_at, sa.bindparam("now")))
 )
+# Its vocabulary and anchors come from the content. The version keeps out a refit that is under way.
+_GUIDE = fits.update().where(fits.c.project == sa.bindparam("pk")).values(guide=None, version=sa.bindparam("changes"))
 _WAYS_IN = [table.delete().where(matches(table, "project")) for table in (credentials, inboxes, studio_links)]
 _DELETED = sa.select(projects.c.pk).where(projects.c.deleted_at.is_not(None)).limit(constant(100))
 
@@ -59,8 +61,10 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
         project.tx.run(statement, tasks=packed(task.number for task in tasks))
     for task in tasks:
         task.erased, task.topic = True, None
-    if tasks and project.setup.learning.guide:  # whose vocabulary and anchors come from the content
+    if tasks and guiding.is_guided(project):
+        project.tx.run(_GUIDE, pk=project.pk, changes=project.ledger.changes)
         project.note_change()
+        project.revise()
     leases.cancel(project, tasks)
     settle(project, tasks, "edit")
 

@@ -124,7 +124,9 @@ def search(project: Project, query: TaskQuery, reach: int = SPAN) -> Page[TaskVi
         found = found.where(
             sa.func.coalesce(tasks.c.truth, tasks.c.label) == project.setup.position(query.label, "label")
         )
-    if query.decided_by:
+    if query.decided_by == "model":
+        found = found.where(tasks.c.prediction.is_not(None), tasks.c.answers == 0, tasks.c.truth.is_(None))
+    elif query.decided_by:
         found = found.where(tasks.c.truth_source == constant(query.decided_by))
     if query.below is not None:
         found = found.where(

@@ -30,8 +30,11 @@ class Calibration(NamedTuple):
     doubt: float
 
     def apply(self, scores: Floats) -> Floats:
-        shares = self.log_shares[:, None]
-        return (1 - self.doubt) * normalised(shares + self.scale * (scores - shares)) + self.doubt / len(shares)
+        chances = self.scale * scores
+        chances += (1 - self.scale) * self.log_shares[:, None]
+        chances = normalised(chances, 1 - self.doubt)
+        chances += self.doubt / len(self.log_shares)
+        return chances
 
 
 def scores_of(model: Floats, inputs: Floats) -> Floats:
@@ -42,11 +45,11 @@ def scores_of(model: Floats, inputs: Floats) -> Floats:
     return scores
 
 
-def normalised(scores: Floats) -> Floats:
+def normalised(scores: Floats, total: float = 1) -> Floats:
     """Probabilities, in the place of the scores."""
     scores -= scores.max(axis=-2, keepdims=True)
     np.exp(scores, out=scores)
-    scores /= scores.sum(axis=-2, keepdims=True)
+    scores *= total / scores.sum(axis=-2, keepdims=True)
     return scores
 
 

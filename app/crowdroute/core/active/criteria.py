@@ -103,7 +103,8 @@ def _closeness(chances: Floats) -> Floats:
 
 
 def _entropy(chances: Floats) -> Floats:
-    return np.asarray(-np.einsum("...ij,...ij->...j", chances, np.log(chances + TINY)))
+    logs = chances + TINY
+    return np.asarray(-np.einsum("...ij,...ij->...j", chances, np.log(logs, out=logs)))
 
 
 CRITERIA: dict[str, Callable[[Pool], Floats]] = {

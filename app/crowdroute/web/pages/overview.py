@@ -50,6 +50,7 @@ def _read(project: Project, overlap: int, kept: dict[int, _Kept]) -> dict[str, A
         "doubts": len(doubtful),
         "suspended": int(project.setup.suspended.sum()),
         "failing": [each for each in webhooks.search(project, Paging(limit=MAX_PAGE)).items if each.error],
+        "model_problem": project.setup.learning.findings.get("problem"),
         "studio_error": link.error if link and link.active else None,
     }
 
