@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from crowdroute.cli.contents import load_contents
 from crowdroute.cli.replay import load_recording
 from crowdroute.cli.sources import Sources
+from crowdroute.errors import Invalid
+from crowdroute.files.sheet import Hints
 from crowdroute.simulation.replay import routed
 from tests.support.service import run
 
@@ -102,3 +105,10 @@ def test_with_content_it_draws_learning_curves(folder):
 
     (folder / "tasks.csv").write_text("\n".join(["Task;a;b", *rows[1:]]))
     assert "no row for these tasks: 't0'" in replay(folder, *asked).stderr
+
+
+def test_features_are_read_as_a_spreadsheet_writes_them_and_never_taken_for_text(tmp_path):
+    (path := tmp_path / "tasks.csv").write_text("task;a;b\nt0;0,5;−2\nt1;1,25;3\nt2;n/a;4")
+    assert load_contents(path, ["t1", "t0"], Hints()) == [{"features": [1.25, 3]}, {"features": [0.5, -2]}]
+    with pytest.raises(Invalid, match="row 4, column a: 'n/a' is not a number"):
+        load_contents(path, ["t0", "t1", "t2"], Hints())
