@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test test-label-studio lint bench bench-aggregation bench-files bench-pages bench-webhooks
+.PHONY: install demo test test-label-studio test-models lint bench bench-aggregation bench-files bench-pages bench-webhooks
 
 install: .venv/installed
 
@@ -14,6 +14,9 @@ test: .venv/installed-dev
 
 test-label-studio: .venv/installed-dev
 	$(BIN)/pytest tests/label_studio --real-label-studio -k "not postgres" -rP --show-capture=stdout $(ARGS)
+
+test-models: .venv/installed-dev
+	$(BIN)/pytest tests/models --real-model -rP --show-capture=stdout $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

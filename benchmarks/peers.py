@@ -46,7 +46,7 @@ def label_studio() -> Iterator[tuple[int, int, str]]:
         command += ["--internal-host", "127.0.0.1", "--port", str(port)]
         with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             try:
-                while not _listens(port):
+                while not listens(port):
                     if process.poll() is not None:
                         sys.exit("Label Studio did not start.")
                     time.sleep(0.5)
@@ -55,6 +55,6 @@ def label_studio() -> Iterator[tuple[int, int, str]]:
                 process.terminate()
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -13,6 +13,11 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the tests that would be skipped")
     parser.addoption("--real-label-studio", action="store_true", help="install and use it, in place of its stand-in")
+    parser.addoption("--real-model", action="store_true", help="download a small language model, and serve it")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "test_real_model.py" and not config.getoption("--real-model")) or None
 
 
 @pytest.hookimpl(wrapper=True)

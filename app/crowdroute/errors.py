@@ -38,6 +38,10 @@ class Conflict(CrowdrouteError):
     """The input contradicts what is stored."""
 
 
+class TooMany(CrowdrouteError):
+    """The input is past a stated limit of rate."""
+
+
 class Unavailable(CrowdrouteError):
     """The database is out of reach or overloaded. Trying again is safe."""
 
@@ -50,5 +54,6 @@ STATUSES: dict[type[CrowdrouteError], int] = {  # in HTTP
     Conflict: 409,
     TooLarge: 413,
     Invalid: 422,
+    TooMany: 429,
     Unavailable: 503,
 }

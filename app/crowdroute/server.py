@@ -23,8 +23,10 @@ from crowdroute.api import (
     health,
     inboxes,
     label_studio,
+    language_models,
     problems,
     projects,
+    public_links,
     quality,
     tasks,
     webhooks,
@@ -35,6 +37,7 @@ from crowdroute.config import Config
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
 from crowdroute.integrations.outbound import Guard
+from crowdroute.integrations.providers import Providers
 from crowdroute.jobs import upkeep
 from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.courier import Courier
@@ -62,6 +65,10 @@ _ROUTERS = (
     inboxes.routes,
     webhooks.routes,
     label_studio.routes,
+    language_models.routes,
+    public_links.open_routes,
+    public_links.worker_routes,
+    public_links.routes,
     experiments.routes,
     health.routes,
     *pages.ROUTERS,
@@ -87,7 +94,7 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
             closing(Clerk(service, refitter)) as clerk,
         ):
             guard = Guard(config.webhook_allow_hosts)
-            courier, liaison = Courier(service, guard), Liaison(service, guard, refitter)
+            courier, liaison = Courier(service, guard, Providers(config.providers)), Liaison(service, guard, refitter)
             background = asyncio.create_task(upkeep.run(service, refitter, clerk, courier, liaison))
             jobs = {"refitter": refitter, "clerk": clerk, "courier": courier, "liaison": liaison}
             doors = {"doorkeeper": Doorkeeper(service, admin_token or None), "postbox": Postbox(service)}

@@ -12,7 +12,7 @@ from tests.support.service import in_thread
 
 REVIEWERS = {"list_review", "rule", "draw_audit_sample", "drop_audit_sample"}
 WORKERS_OWN = {"lease", "answer", "list_earnings", "list_assignments", "read_assignment"}
-WORKERS_OWN |= {"extend_assignment", "hand_back_assignment"}
+WORKERS_OWN |= {"extend_assignment", "hand_back_assignment", "read_participation"}
 
 
 def test_every_route_turns_away_whom_it_should(api):
@@ -25,7 +25,7 @@ def test_every_route_turns_away_whom_it_should(api):
         "neighbour": other.post("/keys")["token"],
     }
     for path, operations in api.get("/openapi.json")["paths"].items():
-        if path == "/healthz" or path.startswith("/v1/inboxes"):
+        if path == "/healthz" or path.startswith("/v1/inboxes") or "/join/" in path:
             continue
         url = re.sub(r"{\w+}", "999999", path.replace("{project}", project.id))
         for method, operation in operations.items():
@@ -35,7 +35,9 @@ def test_every_route_turns_away_whom_it_should(api):
             }
             admins_alone = (
                 re.search(
-                    r"/(projects$|experiments|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures)", path
+                    r"/(projects$|experiments|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures"
+                    r"|language-models|public-links|participants)",
+                    path,
                 )
                 is not None
             )
@@ -59,7 +61,7 @@ def test_a_worker_learns_nothing_but_their_own_work(api):
     assert receipt["next"]["data"] == {"text": "shown"}
     assert not re.search('secret|belief|confidence|"task"|"why"|w1', json.dumps(seen))
     assert worker.get(f"/assignments/{assignment['id']}")["data"] is None
-    assert worker.get("/earnings")["items"] == [{"worker": "w0", "answers": 1, "earned": 1}]
+    assert worker.get("/earnings")["items"] == [{"worker": "w0", "answers": 1, "promised": None, "earned": 1}]
 
 
 def test_a_worker_cannot_act_as_another_or_probe_for_tasks(api):

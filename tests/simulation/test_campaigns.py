@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import contextmanager
 from random import Random
 
+from benchmarks.cascade import cascade
 from crowdroute.schemas.answers import Submission
 from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
@@ -131,3 +132,13 @@ def test_a_learned_forecast_holds_what_is_then_spent():
         run.push(0, 200)
         low, high = run.box.do(forecasts.read).cost_range
         assert low < run.push(0, 900).total() < high < 3 * low
+
+
+def test_models_that_share_errors_and_an_expert_meet_the_target_for_a_quarter_of_the_experts_price():
+    outcome = cascade(seed=0, size=3_000)
+    assert outcome.right > max(0.95, outcome.majority_right)
+    assert outcome.cost <= 0.25
+
+
+def test_models_that_share_many_errors_are_not_trusted_for_agreeing():
+    assert cascade(seed=0, size=400, shared=0.09).right_of_done > 0.95

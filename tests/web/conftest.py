@@ -1,11 +1,18 @@
 import pytest
 
+from tests.support.provider import Provider
 from tests.support.service import TOKEN, in_thread
 
 
 @pytest.fixture(scope="module")
-def api(new_database):
-    with in_thread(new_database(), webhook_allow_hosts="127.0.0.1") as api:
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def api(new_database, provider):
+    with in_thread(new_database(), webhook_allow_hosts="127.0.0.1", providers=provider.settings) as api:
         yield api
 
 

@@ -13,7 +13,7 @@ from tests.support.webhooks import Receiver, deliver
 from tests.web.steps import HOSTILE, campaign, visit
 
 ROUTES = [(method, route.path) for router in ROUTERS for route in router.routes for method in route.methods]
-OPEN = {"/", "/admin/", "/admin/sign-in", "/label/{project}", "/docs"}
+OPEN = {"/", "/admin/", "/admin/sign-in", "/label/{project}", "/join/{project}/{link}", "/docs"}
 REVIEWERS = r"/admin|/admin/sign-out|/admin/projects/{project}/(review|audit|audit/draw|audit/drop|{desk}/(rule|undo))"
 PAGES = [path for method, path in ROUTES if method == "GET" and "{format}" not in path and path not in ("/", "/admin/")]
 
@@ -27,7 +27,7 @@ def session(api, token=TOKEN):
 
 def filled(path, project):
     parts = {"project": project.id, "desk": "review", "name": "results", "format": "csv", "role": "key", "id": "1"}
-    return path.format(**parts)
+    return path.format(**parts, link=getattr(project, "link", "none"))
 
 
 def test_every_page_turns_away_whom_it_should(api):
@@ -116,6 +116,15 @@ def crowded(api):
     project.post("/refit")
     project.post("/keys", {"name": HOSTILE})
     project.post("/payouts")
+    link = project.post(
+        "/public-links", {"places": 5, "tasks": 2, "cost": 1, "consent": HOSTILE, "completion_code": HOSTILE}
+    )
+    project.link = link["url"].rpartition("/")[2]
+    project.post(f"/join/{project.link}", {"secret": "s" * 24, "consent": True})
+    prices = {"input_price": 1, "output_price": 1}
+    project.post(
+        "/language-models", {"provider": "local", "model": HOSTILE * 2, "prompt": f"</textarea>{HOSTILE}"} | prices
+    )
     deliver(api, project.post("/inboxes"), {"task": HOSTILE * 2, "worker": HOSTILE, "label": HOSTILE})
     with Receiver(lambda event: 500) as receiver:
         project.post("/webhooks", {"url": f"{receiver.url}?{HOSTILE}", "events": ["budget.low"]})

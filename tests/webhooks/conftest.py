@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.provider import Provider
 from tests.support.service import Clock, in_thread
 from tests.support.webhooks import Receiver
 
@@ -17,8 +18,20 @@ def database_url(new_database):
 
 
 @pytest.fixture(scope="module")
-def service(database_url, clock):
-    with in_thread(database_url, clock, webhook_allow_hosts="127.0.0.1") as api:
+def mock_provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(mock_provider):
+    mock_provider.reset()
+    return mock_provider
+
+
+@pytest.fixture(scope="module")
+def service(database_url, clock, mock_provider):
+    with in_thread(database_url, clock, webhook_allow_hosts="127.0.0.1", providers=mock_provider.settings) as api:
         yield api
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger("crowdroute")
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "1"}}
 
 
 class FieldError(BaseModel):

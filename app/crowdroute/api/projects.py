@@ -1,14 +1,14 @@
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Body, Query, Response
 
 from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.fields import Page, Paging
 from crowdroute.schemas.files import DeletionQuery, Erasure, ErasureRequest
 from crowdroute.schemas.forecasts import Forecast, ForecastQuery
 from crowdroute.schemas.modelling import LearningCurves, ModelReport
-from crowdroute.schemas.projects import NewProject, ProjectChange, ProjectView, RefitView
-from crowdroute.services import erasing, forecasts, guiding, projects
+from crowdroute.schemas.projects import LabelChanges, NewProject, ProjectChange, ProjectView, RefitView
+from crowdroute.services import erasing, forecasts, guiding, projects, relabelling
 
 admin_routes = router(AdminRoute, "Projects", "/v1/projects")
 routes = router(StaffRoute, "Projects")
@@ -47,6 +47,13 @@ async def read_project(call: Call) -> ProjectView:
 async def change_project(call: Call, fields: ProjectChange) -> ProjectView:
     """Change settings. It returns once every task has been re-evaluated under them."""
     await call.change_project(fields)
+    return await call.read(projects.read)
+
+
+@routes.post("/labels")
+async def change_labels(call: Call, changes: Annotated[LabelChanges, Body()]) -> ProjectView:
+    """Add, rename or retire labels, all or none. Finished tasks stay finished."""
+    await call.write_and_sweep(lambda project: relabelling.change(project, changes))
     return await call.read(projects.read)
 
 

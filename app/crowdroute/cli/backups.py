@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crowdroute.cli import showing
-from crowdroute.config import Config
+from crowdroute.config import from_environment
 from crowdroute.db import archive
 from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate, require_current
@@ -17,7 +17,7 @@ from crowdroute.services import backups
 
 def back_up(path: Path, ids: Sequence[str], as_json: bool) -> None:
     disk.check_new(path)
-    with closing(Database(Config().database_url, create=False)) as source:
+    with closing(Database(from_environment().database_url, create=False)) as source:
         require_current(source)
         with disk.draft_of(path) as draft, archive.new(draft) as target:
             copied = _copy(source, target, ids, "Backing up")
@@ -28,7 +28,7 @@ def restore(path: Path, ids: Sequence[str], as_json: bool) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         archive.opened(path, Path(folder)) as source,
-        closing(Database(Config().database_url)) as target,
+        closing(Database(from_environment().database_url)) as target,
     ):
         migrate(target)
         copied = _copy(source, target, ids, "Restoring")

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from crowdroute import server
-from crowdroute.config import Config
+from crowdroute.config import from_environment
 from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate
 from crowdroute.errors import Conflict
@@ -14,7 +14,7 @@ from crowdroute.services import credentials
 
 def serve(host: str, port: int) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    config = Config()
+    config = from_environment()
     with server.listen(host, port) as listener:
         with closing(Database(config.database_url)) as database:
             migrate(database)
@@ -26,7 +26,7 @@ def serve(host: str, port: int) -> None:
 
 
 def reset_admin_token() -> None:
-    config = Config()
+    config = from_environment()
     if config.admin_token is not None:
         raise Conflict("The admin token comes from CROWDROUTE_ADMIN_TOKEN. Change it there.")
     with closing(Database(config.database_url)) as database:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Literal, Self
 
 import httpx
 
-from crowdroute.client.connections import Connections
+from crowdroute.client.campaigns import Campaigns
 from crowdroute.client.experiments import Experiment
 from crowdroute.client.transport import Item, Transport, segment
 from crowdroute.errors import Invalid, NotFound, TooLarge, Unauthenticated
@@ -104,7 +104,7 @@ class Client:
         return self._transport.pages(ProjectView, "/v1/projects")
 
 
-class Project(Connections):
+class Project(Campaigns):
     def __init__(self, transport: Transport, id: str) -> None:
         super().__init__(transport, f"/v1/projects/{segment(id)}")
         self.id = id
@@ -306,9 +306,9 @@ class Project(Connections):
     def earnings(self) -> Iterator[Earnings]:
         return self._pages(Earnings, f"{self._path}/earnings")
 
-    def pay(self, *, decimals: int = 6, dry_run: bool = False) -> Payout:
+    def pay(self, *, decimals: int = 6, link: int | None = None, dry_run: bool = False) -> Payout:
         """Record a payout of all that is owed. It moves no money: `export` gives its sheet."""
-        request = {"decimals": decimals, "dry_run": dry_run}
+        request = {"decimals": decimals, "link": link, "dry_run": dry_run}
         return self._call(Payout, "POST", f"{self._path}/payouts", request, headers=_once())
 
     def payouts(self) -> Iterator[Payout]:

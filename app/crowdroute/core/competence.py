@@ -48,8 +48,8 @@ def learn(data: Dataset, topics: Ints, plain: Fit) -> tuple[Competence, Fit] | N
 
     accuracy, checked = np.tile(usual, (len(seen) + 1, 1)), np.zeros((len(seen) + 1, data.workers))
     accuracy[topic, worker], checked[topic, worker] = by_topic.accuracy, by_topic.checked  # the last row is NO_TOPIC's
-    pool = Parameters.from_bytes(fit.parameters, declared.expected).pool
-    parameters = Parameters.from_bytes(plain.parameters, data.declared.expected)._replace(pool=pool)
+    pool = Parameters.from_bytes(fit.parameters, declared).pool
+    parameters = Parameters.from_bytes(plain.parameters, data.declared)._replace(pool=pool)
     competence = Competence(logit(accuracy[:-1]) - logit(model.accuracy), checked[:-1])
     return competence, fit._replace(parameters=parameters.to_bytes())
 

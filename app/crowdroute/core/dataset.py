@@ -61,6 +61,8 @@ class Dataset:
     known: Ints  # for each task: its gold or ruled label, or UNKNOWN
     audit: Floats  # for each task: its sampling weight if that label comes from a random audit, else 0
     prior: Floats | None = None  # task × label, with a row of NaN for a task that has none
+    offered: Flags | None = None  # task × label: those that its answers were chosen among, if not all
+    verdicts: Floats | None = None  # task × label: a posterior to learn from as it is, or a row of NaN
 
     @property
     def tasks(self) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from crowdroute.core import relabelling
 from crowdroute.core.arrays import Flags, Floats, Ints, softmax
 from crowdroute.core.channels import Channels, even_errors
 from crowdroute.core.dataset import UNGROUPED, Declarations
@@ -20,6 +21,7 @@ class Reply(NamedTuple):
     worker: int
     value: int  # the label named, or 1 for yes and 0 for no
     asked: Flags | None = None  # the labels of a yes/no question
+    offered: Flags | None = None  # the labels that the project had at the time, if those are not all
 
     def echoes(self, other: "Reply") -> bool:
         """Whether one of the two says all that the other does."""
@@ -65,6 +67,9 @@ class Model(Protocol):
     def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
         """The evidence after one more answer."""
 
+    def excluding(self, evidence: Floats, in_play: Flags) -> Floats:
+        """The evidence with the other labels ruled out."""
+
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         """P(label | answers). Without a prior of its own, a task takes the model's."""
 
@@ -103,16 +108,20 @@ class DeclaredModel:
         return np.zeros(self._labels)
 
     def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
-        evidence, weight = evidence.copy(), 1.0
+        before, evidence, weight = evidence, evidence.copy(), 1.0
+        labels = self._labels if reply.offered is None else reply.offered.sum()
         if self.is_grouped(reply.worker):
             group = self.group[reply.worker]
             weight = GROUP_ECHO ** sum(self.group[other.worker] == group and reply.echoes(other) for other in earlier)
         if reply.asked is None:
-            evidence[reply.value] += weight * (self._log_odds[reply.worker] + np.log(self._labels - 1))
+            evidence[reply.value] += weight * (self._log_odds[reply.worker] + np.log(labels - 1))
         else:
             # Never below zero: a worker who has since turned to naming labels may declare less than a half.
             evidence[reply.asked == reply.value] += weight * max(self._log_odds[reply.worker], 0)
-        return evidence
+        return evidence if reply.offered is None else relabelling.sparing(before, evidence, reply.offered)
+
+    def excluding(self, evidence: Floats, in_play: Flags) -> Floats:
+        return relabelling.excluding(evidence, in_play)
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         return softmax(evidence if prior is None else evidence + np.log(prior))

@@ -155,6 +155,7 @@ class Task(Record):
     label: int | None = None
     confidence: float | None = None
     passed: float | None = None  # the target that it passed with this label, while only refits have weakened it
+    finished_under: int | None = None  # the version of the guidelines, whose labels are the ones in play for it
 
     answers: int = 0  # those that count
     replies: int = 0  # those that do not as well, and skips

@@ -18,6 +18,7 @@ PARSERS: dict[str, fields.Parser] = {
     "principal_set": fields.principal_set,
     "group": fields.text,
     "repeatable": fields.flag,
+    "last_resort": fields.flag,
     "queues": fields.names,
     "max_leases": fields.whole_number,
     "max_daily_answers": fields.whole_number,

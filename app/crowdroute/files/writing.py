@@ -22,6 +22,7 @@ class Export(NamedTuple):
     pages: Iterable[Rows]  # a cell is any JSON value, or ABSENT
     documents: Sequence[str] = ()  # the columns whose cells are JSON text, or None
     own: int = 0  # how many of the last columns are the user's
+    headed: bool = True  # in CSV
 
 
 def format_of(path: Path) -> Format:
@@ -36,7 +37,7 @@ def write(path: Path, export: Export, format: Format, escape: bool = True) -> No
     if format == "xlsx":
         return _workbook(path, export)
     with path.open("wb") as file:
-        if format == "csv":
+        if format == "csv" and export.headed:
             file.write(csv.encode([export.columns], escape))
         for rows in export.pages:
             file.write(csv.encode(rows, escape) if format == "csv" else _lines(export, rows))

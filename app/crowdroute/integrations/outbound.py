@@ -8,7 +8,9 @@ import asyncio
 import ipaddress
 import socket
 import ssl
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
@@ -40,6 +42,16 @@ class Reply(NamedTuple):
     @property
     def is_success(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def retry_after(self) -> float | None:
+        """The header is a number of seconds, or a date."""
+        asked = self.headers.get("retry-after", "")
+        try:
+            is_number = asked.replace(".", "", 1).isdecimal()
+            return float(asked) if is_number else parsedate_to_datetime(asked).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return None
 
 
 async def resolve(host: str) -> list[str]:

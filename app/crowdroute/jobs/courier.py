@@ -6,23 +6,24 @@ more work and takes out what is due. So the busier it is, the more each transact
 
 import asyncio
 import logging
-import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import partial
 
 from standardwebhooks.webhooks import Webhook
 
 from crowdroute.db.tables import SPAN
 from crowdroute.errors import NotFound
-from crowdroute.integrations.outbound import Guard, Line, NoReply, Reply
+from crowdroute.integrations.outbound import Guard, Line, NoReply
+from crowdroute.integrations.providers import Failure, Providers
 from crowdroute.jobs.loops import POLL_SECONDS, guarded
-from crowdroute.schemas.fields import MAX_WORKER_BODY_BYTES
+from crowdroute.schemas.fields import MAX_WORKER_BODY_BYTES, from_micros
+from crowdroute.schemas.language_models import PromptTrial, TrialRequest
 from crowdroute.schemas.webhooks import DeliveryDetail
-from crowdroute.services import delivery_log, dispatch, outbox, returns
+from crowdroute.services import delivery_log, dispatch, language_models, outbox, prompts, returns
+from crowdroute.services.model_replies import ModelReply
 from crowdroute.services.outbox import Letter
 from crowdroute.services.project import Project
 from crowdroute.services.returns import Return
@@ -34,8 +35,8 @@ GATHER_SECONDS = 0.002  # for other replies to share the transaction of the firs
 
 
 class Courier:
-    def __init__(self, service: Service, guard: Guard) -> None:
-        self.guard, self._service = guard, service
+    def __init__(self, service: Service, guard: Guard, providers: Providers) -> None:
+        self.guard, self.providers, self._service = guard, providers, service
         self._rounds: dict[str, _Round] = {}
 
     async def poll(self) -> None:
@@ -45,7 +46,7 @@ class Courier:
     def stir(self, project_id: str) -> None:
         """Look now, and not at the next poll."""
         if project_id not in self._rounds or self._rounds[project_id].has_ended:
-            self._rounds[project_id] = _Round(self._service, self.guard, project_id)
+            self._rounds[project_id] = _Round(self._service, self.guard, self.providers, project_id)
         self._rounds[project_id].stirred.set()
 
     def hurry(self, project_id: str) -> None:
@@ -56,17 +57,30 @@ class Courier:
     async def ping(self, project_id: str, webhook: int) -> DeliveryDetail:
         letter = await self._service.write(project_id, partial(outbox.ping, id=webhook))
         async with Line(self.guard) as line:
-            result = await _send(line, letter)
+            result = await _send(line, self.providers, letter)
         await self._service.write(project_id, partial(returns.record, returns=[result]))
         return await self._service.read(project_id, partial(delivery_log.read, id=letter.delivery % SPAN))
 
+    async def try_prompt(self, project_id: str, model: int, request: TrialRequest) -> PromptTrial:
+        task, chat, seconds = await self._service.read(
+            project_id, lambda each: language_models.trial(each, model, request)
+        )
+        try:
+            reading, tokens = await _ask(self.providers, chat, seconds)
+        except Failure as failure:
+            reading, tokens = prompts.Reading(None, None, str(failure)), (0, 0)
+        cost = prompts.price(chat.settings, *tokens) if tokens else chat.worst_case
+        money = {"cost": from_micros(cost), "worst_case": from_micros(chat.worst_case)}
+        return PromptTrial(task=task, messages=chat.messages, **reading._asdict(), **money)
+
     async def close(self) -> None:
         await asyncio.gather(*(each.close() for each in self._rounds.values()))
+        await self.providers.close()
 
 
 class _Round:
-    def __init__(self, service: Service, guard: Guard, project_id: str) -> None:
-        self._service, self._project_id = service, project_id
+    def __init__(self, service: Service, guard: Guard, providers: Providers, project_id: str) -> None:
+        self._service, self._providers, self._project_id = service, providers, project_id
         self._lines: dict[int, Line] = defaultdict(lambda: Line(guard))
         self._sending: dict[asyncio.Task[Return], int] = {}  # with the webhook of each
         self._closing = self.has_ended = False
@@ -110,7 +124,7 @@ class _Round:
         for task in back:
             del self._sending[task]
         for letter in letters:
-            task = asyncio.create_task(_send(self._lines[letter.webhook], letter))
+            task = asyncio.create_task(_send(self._lines[letter.webhook], self._providers, letter))
             task.add_done_callback(lambda _: self.stirred.set())
             self._sending[task] = letter.webhook
         if more:
@@ -127,34 +141,41 @@ def _exchange(
     return outbox.take(project, under_way), more
 
 
-async def _send(line: Line, letter: Letter) -> Return:
-    now = datetime.now(UTC)
-    headers = {
-        "webhook-id": letter.id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": " ".join(Webhook(secret).sign(letter.id, now, letter.body) for secret in letter.secrets),
-    }
+async def _send(line: Line, providers: Providers, letter: Letter) -> Return:
     try:
-        reply = await line.call(
-            "POST", letter.url, headers, letter.body, seconds=letter.seconds, limit=MAX_WORKER_BODY_BYTES
-        )
+        if isinstance(letter.body, prompts.Chat):
+            return Return(letter.delivery, 200, said=await _ask(providers, letter.body, letter.seconds))
+        return await _post(line, letter, letter.body)
+    except Failure as failure:
+        status, wait = (failure.reply.status, failure.reply.retry_after) if failure.reply else (None, None)
+        return Return(letter.delivery, status, str(failure), retry_after=wait, is_final=failure.is_final)
     except NoReply as error:
         return Return(letter.delivery, error=str(error))
     except Exception:
         logging.getLogger("crowdroute").exception("A delivery failed.")
         return Return(letter.delivery, error="The service failed. Its log has the cause.")
+
+
+async def _post(line: Line, letter: Letter, body: bytes) -> Return:
+    now = datetime.now(UTC)
+    headers = {
+        "webhook-id": letter.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": " ".join(Webhook(secret).sign(letter.id, now, body) for secret in letter.secrets),
+    }
+    reply = await line.call("POST", letter.url, headers, body, seconds=letter.seconds, limit=MAX_WORKER_BODY_BYTES)
     if reply.is_success:
         return Return(letter.delivery, reply.status, body=reply.body)
     advice = " Redirects are not followed: give the final address." if 300 <= reply.status < 400 else ""
     return Return(
-        letter.delivery, reply.status, f"The reply was {reply.status}.{advice}", retry_after=_asked_wait(reply)
+        letter.delivery, reply.status, f"The reply was {reply.status}.{advice}", retry_after=reply.retry_after
     )
 
 
-def _asked_wait(reply: Reply) -> float | None:
-    """`Retry-After` is a number of seconds, or a date."""
-    asked = reply.headers.get("retry-after", "")
-    try:
-        return float(asked) if asked.isdecimal() else parsedate_to_datetime(asked).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return None
+async def _ask(providers: Providers, chat: prompts.Chat, seconds: float) -> ModelReply:
+    settings = chat.settings
+    text, tokens, problem = await providers.complete(
+        settings.provider, settings.model, chat.messages, chat.schema, settings.max_tokens, seconds
+    )
+    reading = prompts.read(text, chat.choices)
+    return ModelReply(reading._replace(label=None, problem=problem) if problem else reading, tokens)

@@ -10,7 +10,9 @@ from crowdroute.schemas.tasks import TaskState
 MAX_KEY_LENGTH = 255
 
 IdempotencyKey = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), NO_NUL]
-Uncounted = Literal["answer_cap", "budget", "cancelled", "daily_cap", "handed_back", "suspended", "voided"]
+Uncounted = Literal[
+    "answer_cap", "budget", "cancelled", "daily_cap", "handed_back", "not_promised", "reopened", "suspended", "voided"
+]
 
 
 class Submission(Input):

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from crowdroute.schemas.fields import MAX_LEASES_AT_ONCE, Batch, Id, Input, Output, Paging, Seconds, example, staff_only
 
-AssignmentStatus = Literal["open", "answered", "skipped", "returned", "expired", "cancelled"]
+AssignmentStatus = Literal["open", "answered", "skipped", "returned", "expired", "cancelled", "reopened"]
 NoWork = Literal[
     "finished",
     "budget_spent",
@@ -20,6 +20,8 @@ NoWork = Literal[
     "not_worth_price",
     "lease_cap",
     "daily_cap",
+    "completed",
+    "screened_out",
 ]
 
 
@@ -88,6 +90,8 @@ class Assignment(Output):
     question: Question
     price: float
     expires_at: datetime
+    swapped: bool | None = staff_only()
+    """True if the sides of a comparison have changed places in `data`. Its answer is mapped back."""
     why: Why | None = staff_only()
     """Given when assignments are read or listed, and never to a worker's token."""
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from crowdroute.schemas.fields import NO_NUL, Batch, Counts, Id, Input, Name, Output, Parameters, example
+from crowdroute.schemas.fields import NO_NUL, Batch, Counts, Id, Input, Name, Number, Output, Parameters, example
 
 ImportKind = Literal["tasks", "workers", "gold", "answers", "rulings"]
 Headings = Annotated[list[Annotated[str, Field(min_length=1, max_length=1_000)]], Field(max_length=200)]
@@ -63,6 +63,8 @@ class PayoutRequest(Input):
 
     decimals: int = Field(6, ge=0, le=6)
     """Amounts are rounded down to so many. What remains stays owed."""
+    link: Number | None = None
+    """Only this public link's participants. For Prolific or MTurk it is in whole cents, in the platform's form."""
     dry_run: bool = False
 
 
@@ -72,6 +74,7 @@ class Payout(Output):
     workers: int
     answers: int
     amount: float
+    link: int | None
     created_at: datetime
 
 

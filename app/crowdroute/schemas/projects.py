@@ -48,6 +48,21 @@ ErrorCost = Annotated[Loss | _BY_LABEL, WrapValidator(_one_or_each)]
 class Label(Input):
     name: Name
     description: Note = ""
+    side: Name | None = Field(None, exclude_if=lambda side: side is None)
+    """For a comparison: the key of `data` that this label prefers. The two sides are shown in random order."""
+    retired: bool = Field(False, exclude_if=lambda retired: not retired)
+    """It is no longer offered. Finished tasks keep it."""
+
+
+class LabelChange(Label):
+    """A new name adds a label. For a known one, only the fields given are changed."""
+
+    model_config = example({"name": "bird"}, {"name": "cat", "rename_to": "feline"}, {"name": "fox", "retired": True})
+
+    rename_to: Name | None = None
+
+
+LabelChanges = Annotated[list[LabelChange], Field(max_length=MAX_LABELS)]
 
 
 def _name_alone(label: Any) -> Any:
@@ -136,7 +151,7 @@ class ProjectChange(_Editable):
     model_config = example({"target_confidence": 0.99, "budget": 80})
 
     labels: Labels = Field(default_factory=list)
-    """The same names in the same order, to change their descriptions."""
+    """The same names in the same order, to change their descriptions. `POST P/labels` does the rest."""
 
 
 class TaskCounts(Output):
@@ -160,7 +175,7 @@ class ProjectView(_Editable):
     id: str
     labels: list[Label]
     guidelines_version: int
-    """Rises whenever the instructions or a label's description change."""
+    """Rises whenever the instructions or the labels change."""
     spent: float
     reserved: float
     """The price of the open leases."""

@@ -9,7 +9,7 @@ from crowdroute.schemas.answers import AnswerView
 from crowdroute.schemas.fields import MAX_PAGE, Id, Input, Note, Output, Page, Paging, Parameters, example
 from crowdroute.schemas.tasks import ReviewReason, Status, TaskView
 
-Cause = Literal["answer", "lease", "edit", "ruling", "refit", "settings", "void", "import"]
+Cause = Literal["answer", "lease", "edit", "ruling", "refit", "settings", "void", "import", "reopen"]
 
 
 class SampleRequest(Input):

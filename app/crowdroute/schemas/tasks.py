@@ -2,11 +2,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from crowdroute.schemas.fields import MAX_LABELS, Document, Id, Input, Name, Output, Paging, example
+from crowdroute.schemas.fields import MAX_LABELS, Batch, Document, Id, Input, Name, Output, Paging, Parameters, example
 
 MAX_PRIORITY = 10**6
 
 Status = Literal["open", "done", "review", "cancelled"]
+Version = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Decider = Literal["gold", "ruling", "audit", "model"]
 ReviewReason = Literal["answer_cap", "nobody_left", "inseparable", "out_of_reach", "not_worth_price", "disputed_gold"]
 
@@ -51,7 +52,7 @@ class Ruling(Input):
     """The task was drawn at random."""
 
 
-class TaskQuery(Paging):
+class TaskFilter(Parameters):
     status: Status | None = None
     reason: ReviewReason | None = None
     queue: Name | None = None
@@ -62,6 +63,43 @@ class TaskQuery(Paging):
     """Only answered tasks whose confidence is below this."""
     search: Id | None = None
     """Part of the id."""
+    before_version: Version | None = None
+    """Only tasks with an answer that was given under an earlier `guidelines_version`."""
+
+
+class TaskQuery(TaskFilter, Paging):
+    pass
+
+
+class Reopening(TaskFilter):
+    """Without a `status`, it takes tasks that are done or in review. It never takes one whose label is known."""
+
+    model_config = example({"label": "other", "before_version": 2, "dry_run": True})
+
+    tasks: Batch[Id] | None = None
+    """Only these."""
+    same_workers: bool = False
+    """Those who have answered a task may be asked about it again."""
+    dry_run: bool = False
+
+
+class Reopened(Output):
+    tasks: int
+    cost: float
+    """What finishing them again is expected to cost."""
+    cost_range: tuple[float, float]
+    within_budget: bool
+    unstaffed: int
+    """About how many of them no active worker could be asked about."""
+
+
+class GoldRetirement(Parameters):
+    before_version: Version | None = None
+    """Gold that was set under an earlier `guidelines_version`. The default is the current one."""
+
+
+class RetiredGold(Output):
+    tasks: int
 
 
 class TaskState(Output):

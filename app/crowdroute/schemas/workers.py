@@ -23,6 +23,8 @@ class WorkerChange(Input):
     """Workers of one group, such as models of one family, are taken to make the same mistakes."""
     repeatable: bool = False
     """A pool or a sensor, which may be asked about one task again."""
+    last_resort: bool = False
+    """An expert, who gets only the tasks that the others could not settle."""
     queues: Annotated[list[Name], Field(max_length=50), AfterValidator(distinct)] = Field(default_factory=list)
     """The queues that they may work in. Tasks with no queue go to everyone."""
     max_leases: Cap | None = None
@@ -54,6 +56,7 @@ class WorkerView(Output):
     principal_set: list[str] | None
     group: str | None
     repeatable: bool
+    last_resort: bool
     queues: list[str]
     max_leases: int | None
     max_daily_answers: int | None
@@ -97,6 +100,8 @@ class WorkerDetail(WorkerView):
     """Empty unless the crowd's reliability differs by topic."""
     errs_with: list[str]
     """The rest of their group, whether it was declared or found in the answers."""
+    group_accuracy: float | None
+    """How often that group is right when it agrees. Null until known labels or trusted workers have shown it."""
     confusion: dict[str, dict[str, float]]
     """True label → reply → expected count, over their latest answers that could be checked."""
 
@@ -109,4 +114,6 @@ class Earnings(Output):
     worker: str
     answers: int
     """Answers that were paid."""
+    promised: int | None
+    """To someone who joined by a public link."""
     earned: float

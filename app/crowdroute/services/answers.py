@@ -6,14 +6,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db.records import Task
-from crowdroute.db.sql import matches
+from crowdroute.db.sql import constant, matches, unindexed
 from crowdroute.db.tables import answers, assignments
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.answers import Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
 from crowdroute.schemas.tasks import TaskState
-from crowdroute.services import beliefs, books, idempotency, judging, leases
+from crowdroute.services import beliefs, books, idempotency, judging, leases, participants
 from crowdroute.services.assignments import explained
 from crowdroute.services.origins import Origin
 from crowdroute.services.project import Project
@@ -23,7 +23,9 @@ from crowdroute.services.setup import Worker
 
 _SOURCES = {"admin": "api", "key": "api"}  # any other role is the source itself
 
-_LEASES_OF_PAIR = sa.select(assignments).where(matches(assignments, "task", "worker"))
+_LEASES_OF_PAIR = sa.select(assignments).where(
+    matches(assignments, "task", "worker"), unindexed(assignments.c.status) != constant("reopened")
+)
 _ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"))
 
 
@@ -36,19 +38,28 @@ class _Address:
     cited: Row | None  # the assignment whose question was answered
     held: Row | None  # the open lease that holds its slot and price: `cited`, or one that replaced it
     origin: Origin | None = None
+    bill: int | None = None  # of a language model's provider
 
     @property
     def principal_set(self) -> str | None:
         return self.cited.principal_set if self.cited else self.worker.principal_set
 
 
-def submit(project: Project, submission: Submission, key: str | None = None, origin: Origin | None = None) -> Receipt:
+def submit(
+    project: Project,
+    submission: Submission,
+    key: str | None = None,
+    origin: Origin | None = None,
+    bill: int | None = None,
+) -> Receipt:
     key = submission.idempotency_key or key
     if (remembered := idempotency.recall(project, key, submission, Receipt)) is not None:
         return remembered
     to = _address(project, submission, keyed=bool(key or origin))
-    to.origin = origin
-    reply = _reply(project, submission, to.principal_set)
+    to.origin, to.bill = origin, bill
+    reply = _reply(project, submission, to)
+    if to.worker.link is not None:
+        participants.resume(project, to.worker.number)
     copy, earlier = _earlier(project, to, reply)
     if copy:
         outcome, answer = "repeated", copy
@@ -64,6 +75,8 @@ def submit(project: Project, submission: Submission, key: str | None = None, ori
         outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
     if answer.gold and outcome in ("recorded", "corrected") and to.task.truth_source == "gold":
         judging.assess(project, to.task, to.worker)
+    if to.worker.link is not None:
+        participants.review(project, to.worker.number)
     receipt = _receipt(project, to, answer, outcome)
     if submission.next:
         _lease_next(project, project.setup.workers[to.worker.number], answer, receipt)
@@ -90,7 +103,7 @@ def _address(project: Project, submission: Submission, keyed: bool) -> _Address:
         task, worker = project.task_numbered(cited.task), project.setup.workers[cited.worker]
         if submission.task not in (None, task.id) or named not in (None, worker.number):
             raise Invalid("This assignment is of another task or worker than those named.", "assignment")
-        if cited.status == "open" or worker.repeatable:
+        if cited.status in ("open", "reopened") or worker.repeatable:
             return _Address(task, worker, cited, cited if cited.status == "open" else None)
 
     found = project.tx.all(_LEASES_OF_PAIR, task=task.number, worker=worker.number)
@@ -101,16 +114,24 @@ def _address(project: Project, submission: Submission, keyed: bool) -> _Address:
     return _Address(task, worker, cited or held or last, held)
 
 
-def _reply(project: Project, submission: Submission, principal_set: str | None) -> int | None:
+def _reply(project: Project, submission: Submission, to: _Address) -> int | None:
     if submission.skip:
         return None
     if submission.label is None:
-        if not principal_set:
+        if not to.principal_set:
             raise Invalid("This worker was asked to name a label. Answer with `label`.", "yes")
         return int(bool(submission.yes))
-    if principal_set:
+    if to.principal_set:
         raise Invalid("This worker was asked a yes/no question. Answer with `yes`.", "label")
-    return project.setup.position(submission.label, "label")
+    label = project.setup.position(submission.label, "label")
+    if project.setup.guidelines.labels[label].retired and not _was_offered(project, to, label):
+        raise Invalid(f"{submission.label!r} is retired.", "label")
+    return project.guidelines(to.cited.guidelines).mirrored(label) if to.cited and to.cited.swapped else label
+
+
+def _was_offered(project: Project, to: _Address, label: int) -> bool:
+    """Another system may not know that a label is retired, and has to pay for the answer all the same."""
+    return bool(to.origin or (to.cited and project.setup.guidelines.labels[label].is_offered(to.cited.guidelines)))
 
 
 def _earlier(project: Project, to: _Address, reply: int | None) -> tuple[Row | None, Row | None]:
@@ -125,7 +146,8 @@ def _earlier(project: Project, to: _Address, reply: int | None) -> tuple[Row | N
     found = project.tx.all(_ANSWERS_OF_PAIR, task=to.task.number, worker=to.worker.number)
     standing = [] if is_new else [answer for answer in found if not answer.superseded]
     own = [answer for answer in standing if to.cited and answer.assignment == to.cited.number]
-    earlier = max(own if own or is_pool else standing, key=_number, default=None)
+    others = (answer for answer in standing if not answer.released)
+    earlier = max(own if own or is_pool else others, key=_number, default=None)
     return to.origin and to.origin.copy_among(found, reply), earlier
 
 
@@ -133,10 +155,16 @@ def _record(project: Project, to: _Address, submission: Submission, reply: int |
     """`skip` is the one that this answer takes back."""
     task, lease = to.task, to.held or to.cited
     price = 0 if reply is None else lease.price if lease else to.worker.cost
-    obstacle = None if to.held or reply is None else _obstacle(project, to, price)
+    is_promised = to.worker.link is not None and participants.is_at_work(project, to.worker)
+    is_covered = is_promised or to.bill is not None
+    obstacle = None if to.held or reply is None else _obstacle(project, to, 0 if is_covered else price)
     counted = reply is not None and obstacle is None
     if lease:
         leases.close(project, [lease], {task.number: task}, "skipped" if reply is None else "answered")
+    if to.bill is not None:
+        price = int(min(to.bill, project.ledger.remaining))
+    if counted and is_promised:
+        participants.draw(project, to.worker)
     answer = books.append(
         project,
         **_said(project, to, submission, reply),
@@ -145,22 +173,31 @@ def _record(project: Project, to: _Address, submission: Submission, reply: int |
         assignment=lease and lease.number,
         price=price,
         counted=counted,
-        paid=counted,
-        late=to.cited is not None and to.cited.status in ("expired", "returned", "cancelled"),
+        paid=counted or to.bill is not None,
+        late=to.cited is not None and to.cited.status in ("expired", "returned", "cancelled", "reopened"),
         gold=task.truth_source == "gold",
         void=None,
         uncounted_reason=obstacle,
         supersedes=skip and skip.number,
         superseded=False,
+        released=False,
         led_to=skip and skip.led_to,
         correctable_until=project.now + project.setup.settings.correction_seconds,
     )
     task.started, task.offer = True, None
     task.replies += 1
+    if to.bill is not None:
+        books.bill(project, answer)
     if reply is None:
         books.credit(project, to.worker.number, skips=1)
     elif counted:
-        books.buy(project, task, answer, project.now - to.held.created_at if to.held else None)
+        books.buy(
+            project,
+            task,
+            answer,
+            price if to.bill is None else 0,
+            project.now - to.held.created_at if to.held else None,
+        )
     else:
         task.waiting += 1
     settle(project, [task], "answer")
@@ -173,6 +210,8 @@ def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
     # Someone who was at work on a task when it was cancelled is still paid.
     if task.status == "cancelled" and not (to.cited and ended == "cancelled" and project.now < to.cited.expires_at):
         return "cancelled"
+    if ended == "reopened":
+        return "reopened"
     if ended == "returned" and task.status != "open" and task.truth_source != "gold":  # gold must pass for open
         return "handed_back"
     return books.obstacle(project, task, to.worker.number, price)

@@ -2,28 +2,28 @@
 
 import json
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from crowdroute.core.policies import POLICIES
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, packed
-from crowdroute.db.tables import assignments, contents
+from crowdroute.db.sql import constant
+from crowdroute.db.tables import assignments
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Forbidden
-from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Question, Rival, Why
-from crowdroute.schemas.fields import Page, from_json, from_micros
-from crowdroute.services import leases
+from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Rival, Why
+from crowdroute.schemas.fields import Page, from_micros
+from crowdroute.services import comparisons, leases
 from crowdroute.services.project import Project
-from crowdroute.services.setup import Guidelines
+from crowdroute.services.questions import question
 
 _CAUSES = {
     "exploring": "might be the best, and was asked so that we find out.",
     "spread": "was not the first by merit, and was chosen to spread the work or to keep within a cap.",
     "loss": "was worth the price, where the policy's first choice was not.",
 }
-_DATA = sa.select(contents.c.task, contents.c.data).where(among(contents.c.task, "tasks"))
 
 
 def read(project: Project, id: str) -> Assignment:
@@ -69,18 +69,20 @@ def hand_back(project: Project, id: str) -> Assignment:
 
 def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[Assignment]:
     ids = {task.number: task.id for task in tasks}
-    data = dict(project.tx.tuples(_DATA, tasks=packed(ids)))
-    questions = {asked: _question(project, *asked) for asked in {(row.guidelines, row.principal_set) for row in rows}}
+    data, asked = project.data(ids), attrgetter("guidelines", "principal_set", "swapped")
+    questions = {key: question(project.guidelines(key[0]), *key[1:]) for key in set(map(asked, rows))}
+    is_staff = project.caller.is_staff
     return [
         Assignment(
             id=leases.public_id(row),
-            task=ids[row.task] if project.caller.is_staff else None,
+            task=ids[row.task] if is_staff else None,
             worker=project.setup.workers[row.worker].id,
             status=row.status,
-            data=from_json(data[row.task]) if project.caller.is_staff or row.status == "open" else None,
-            question=questions[row.guidelines, row.principal_set],
+            data=comparisons.shown(project, row, data[row.task]) if is_staff or row.status == "open" else None,
+            question=questions[asked(row)],
             price=from_micros(row.price),
             expires_at=row.expires_at,
+            swapped=bool(is_staff and row.swapped) or None,
         )
         for row in rows
     ]
@@ -89,8 +91,8 @@ def views(project: Project, rows: Sequence[Row], tasks: Sequence[Task]) -> list[
 def erasable(project: Project, id: str) -> dict[str, Any]:
     """An assignment's `worker` and `data`."""
     lease = leases.find(project, id)
-    [(_, data)] = project.tx.tuples(_DATA, tasks=packed([lease.task]))
-    return {"worker": project.setup.workers[lease.worker].id, "data": from_json(data)}
+    data = comparisons.shown(project, lease, project.data([lease.task])[lease.task])
+    return {"worker": project.setup.workers[lease.worker].id, "data": data}
 
 
 def explained(project: Project, rows: Sequence[Row]) -> list[Assignment]:
@@ -99,26 +101,6 @@ def explained(project: Project, rows: Sequence[Row]) -> list[Assignment]:
         for assignment, row in zip(shown, rows, strict=True):
             assignment.why = _why(project, assignment, json.loads(row.why))
     return shown
-
-
-def _question(project: Project, version: int, principal_set: str | None) -> Question:
-    guidelines = project.setup.guidelines
-    if version != guidelines.version:
-        guidelines = Guidelines.load(project.tx, project.pk, version)
-    labels = [guidelines.labels[at] for at in json.loads(principal_set)] if principal_set else guidelines.labels
-    names = [label.name for label in labels]
-    if not principal_set:
-        text = "Which label fits?"
-    else:
-        text = f"Is it {names[0]}?" if len(names) == 1 else f"Is it one of these: {', '.join(names)}?"
-    return Question(
-        kind="yes_no" if principal_set else "label",
-        text=text,
-        labels=names,
-        descriptions={label.name: label.description for label in labels if label.description},
-        instructions=guidelines.instructions,
-        guidelines_version=version,
-    )
 
 
 def _why(project: Project, assignment: Assignment, facts: dict[str, Any]) -> Why:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from crowdroute.core import relabelling
 from crowdroute.core.arrays import Floats
 from crowdroute.core.loss import Stakes
 from crowdroute.core.model import Model, Reply
@@ -20,7 +21,7 @@ OUTDATED, IMPORTED = -1, -2  # model versions that no project has: for after a v
 
 COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded, answers.c.void.is_(None))
 _EVIDENCE = (
-    sa.select(answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
+    sa.select(*answers.c["task", "worker", "reply", "principal_set", "guidelines"])
     .where(among(answers.c.task, "tasks"), COUNTED)
     .order_by(answers.c.task, answers.c.number)
 )
@@ -34,29 +35,48 @@ def from_bytes(stored: bytes) -> Floats:
     return np.frombuffer(stored, dtype="<f8")
 
 
-def prior_of(task: Task) -> Floats | None:
-    stored = task.prediction or task.prior
-    return from_bytes(stored) if stored else None
+def chances_of(setup: Setup, stored: bytes) -> Floats:
+    """Of every label, though some may have been added since it was stored."""
+    chances = from_bytes(stored)
+    return chances if len(chances) == len(setup.labels) else relabelling.widened(chances, len(setup.labels))
+
+
+def prior_of(setup: Setup, task: Task) -> Floats | None:
+    if not (stored := task.prediction or task.prior):
+        return None
+    prior, in_play = chances_of(setup, stored), setup.in_play(task)
+    return prior if in_play is None else relabelling.within(prior, in_play)
 
 
 def evidence_of(setup: Setup, task: Task) -> Floats:
+    """After a label is added, it is blank until the sweep has rebuilt it."""
     blank = setup.model.blank()
-    return from_bytes(task.evidence).reshape(blank.shape) if task.evidence else blank
+    if task.evidence and len(task.evidence) == blank.nbytes:
+        return from_bytes(task.evidence).reshape(blank.shape)
+    return in_play_only(setup, task, blank)
+
+
+def in_play_only(setup: Setup, task: Task, evidence: Floats) -> Floats:
+    return evidence if (in_play := setup.in_play(task)) is None else setup.model.excluding(evidence, in_play)
+
+
+def belief_from(setup: Setup, task: Task, evidence: Floats) -> Floats:
+    return setup.model.belief(in_play_only(setup, task, evidence), prior_of(setup, task))
 
 
 def belief_of(setup: Setup, task: Task) -> Floats:
     if task.truth is not None:
         return np.eye(1, len(setup.labels), task.truth).ravel()
     if task.belief:
-        return from_bytes(task.belief)
-    return setup.blank_belief if (prior := prior_of(task)) is None else prior
+        return chances_of(setup, task.belief)
+    return setup.blank_belief if (prior := prior_of(setup, task)) is None else prior
 
 
 def stakes_of(setup: Setup, task: Task) -> Stakes | None:
     """If the task's next answer is bought only for the loss that it prevents."""
     if not setup.settings.error_cost or task.answers < setup.settings.min_answers or task.unchecked is not None:
         return None
-    return setup.on(task).router.stakes(evidence_of(setup, task), prior_of(task), belief_of(setup, task))
+    return setup.on(task).router.stakes(evidence_of(setup, task), prior_of(setup, task), belief_of(setup, task))
 
 
 def result_of(setup: Setup, task: Task) -> tuple[int | None, float]:
@@ -112,7 +132,8 @@ def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Repl
     """Set the belief from evidence of the current model, and the last `new` replies, which it does not hold yet."""
     model = project.setup.on(task).model
     *_, evidence = evidence, *accumulate(model, evidence, replies, new)
-    belief = model.belief(evidence, prior_of(task))
+    evidence = in_play_only(project.setup, task, evidence)
+    belief = model.belief(evidence, prior_of(project.setup, task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
     label = project.setup.router.label_for(belief)
     if label != task.label:
@@ -136,6 +157,15 @@ def outdate(project: Project, task: Task) -> None:
     """After one of its answers has changed. Evidence cannot be subtracted, so it is built anew."""
     project.note_change()
     task.model_version, task.rewritten, task.passed = OUTDATED, project.ledger.changes, None
+
+
+def judge_under(project: Project, task: Task, version: int | None) -> bool:
+    """Set the version that it was finished under. Returns whether that has changed its belief."""
+    before, task.finished_under = project.setup.in_play(task), version
+    if is_changed := before is not project.setup.in_play(task):
+        task.model_version, task.passed = OUTDATED, None
+        refresh(project, [task])
+    return is_changed
 
 
 def refresh(project: Project, tasks: Sequence[Task]) -> None:

@@ -13,13 +13,13 @@ from crowdroute.schemas.answers import Uncounted
 from crowdroute.services import beliefs, capacity
 from crowdroute.services.project import Project
 
-_TALLIES = ("answers", "skips", "earned", "timed", "log_seconds")
+_TALLIES = ("answers", "skips", "earned", "paid_out", "timed", "log_seconds")
 _FLAGS = [column.name for column in answers.c if isinstance(column.type, sa.Boolean)]
 _WAITING = (
     sa.select(answers)
     .where(
         matches(answers, "task"),
-        answers.c.uncounted_reason.is_not(None),
+        answers.c.uncounted_reason != constant("reopened"),
         ~answers.c.superseded,
         answers.c.void.is_(None),
     )
@@ -51,6 +51,8 @@ def obstacle(project: Project, task: Task, worker: int, price: int) -> Uncounted
     """Why an answer that holds no lease cannot be bought now."""
     if project.setup.workers[worker].suspended:
         return "suspended"
+    if price and project.setup.workers[worker].link is not None:  # what their promise covers is priced at nothing here
+        return "not_promised"
     if task.truth_source != "gold" and task.answers + len(task.leased_to) >= project.setup.settings.max_answers:
         return "answer_cap"
     if capacity.has_had_enough_today(project, project.setup.workers[worker]):
@@ -58,24 +60,32 @@ def obstacle(project: Project, task: Task, worker: int, price: int) -> Uncounted
     return "budget" if price > project.ledger.remaining else None
 
 
-def buy(project: Project, task: Task, answer: Row, seconds: float | None = None) -> None:
-    """Pay for a counted answer, and add it to its task's belief."""
+def bill(project: Project, answer: Row) -> None:
+    """A provider charges for a reply whether it counts or not, and is paid by no payout of ours."""
     project.ledger.spent += answer.price
+    credit(project, answer.worker, earned=answer.price, paid_out=answer.price)
+
+
+def buy(project: Project, task: Task, answer: Row, price: int, seconds: float | None = None) -> None:
+    """Pay what is still due for a counted answer, and add it to its task's belief."""
+    project.ledger.spent += price
     project.ledger.answers += 1
     task.answers += 1
     task.waits_until = None
     pace = {} if seconds is None else {"timed": 1, "log_seconds": math.log1p(max(seconds, 0))}
-    credit(project, answer.worker, answers=1, earned=answer.price, **pace)
-    beliefs.revise(project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set))
+    credit(project, answer.worker, answers=1, earned=price, **pace)
+    beliefs.revise(
+        project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set, answer.guidelines)
+    )
     project.note_change()
 
 
 def buy_waiting(project: Project, task: Task) -> bool:
     """Buy one of the answers that were kept without counting, if there is now room for it."""
     for answer in project.tx.all(_WAITING, task=task.number):
-        if not obstacle(project, task, answer.worker, answer.price):
+        if not obstacle(project, task, answer.worker, price := 0 if answer.paid else answer.price):
             task.waiting -= 1
-            buy(project, task, supersede(project, answer, counted=True, paid=True, uncounted_reason=None))
+            buy(project, task, supersede(project, answer, counted=True, paid=True, uncounted_reason=None), price)
             return True
     return False
 

@@ -117,8 +117,10 @@ def generate_admin_token(tx: Transaction, now: float) -> str:
     return token
 
 
-def issue(project: Project, role: Issuable, name: str | None, worker_id: str | None = None) -> IssuedCredential:
-    token, worker = _new_token(role), project.worker_named(worker_id)
+def issue(
+    project: Project, role: Issuable, name: str | None, worker_id: str | None = None, token: str | None = None
+) -> IssuedCredential:
+    token, worker = token or _new_token(role), project.worker_named(worker_id)
     project.tx.insert(
         credentials,
         digest=_digest(token),
@@ -130,6 +132,10 @@ def issue(project: Project, role: Issuable, name: str | None, worker_id: str | N
     )
     [row] = project.tx.all(_BY_DIGEST, digest=_digest(token))
     return IssuedCredential(**_view(project, row).model_dump(), token=token)
+
+
+def is_valid(tx: Transaction, token: str) -> bool:
+    return tx.first(_BY_DIGEST, digest=_digest(token)) is not None
 
 
 def issue_missing(project: Project) -> list[IssuedCredential]:

@@ -14,7 +14,7 @@ from crowdroute.services.setup import Worker
 
 _BY_NUMBER = sa.select(workers).where(matches(workers, "project"), among(workers.c.number, "numbers"))
 
-_WEIGH_ANSWERS = {"quality", "inherited", "error_group"}
+_WEIGH_ANSWERS = {"quality", "inherited", "error_group", "last_resort"}
 _DECIDE_WHO_IS_LEFT = {"principal_set", "repeatable", "queues", "suspension"}
 
 

@@ -11,7 +11,7 @@ from crowdroute.db.records import Task
 from crowdroute.db.sql import matches
 from crowdroute.db.tables import assignments, webhooks
 from crowdroute.schemas.assignments import NoWork
-from crowdroute.services import capacity, events, gold, leases, push, refits
+from crowdroute.services import capacity, events, gold, leases, pricing, push, refits
 from crowdroute.services.backlog import Backlog
 from crowdroute.services.project import Project
 from crowdroute.services.returns import DOWN_AFTER, FIRST_RETRY, LONGEST_RETRY, backoff
@@ -74,9 +74,11 @@ class _Step:
                 self._backlog.put_off(task, worker.number, resting.get(worker.number, 0))
             return bool(task.started)
         golden = gold.slip_in(project, worker, None)
+        golden = golden if golden and pricing.can_afford(project, golden, worker) else None
         lease = gold.grant(project, golden, worker) if golden else leases.grant(project, task, *choice)
         settle(project, [golden or task], "lease")
-        events.send(project, self._webhooks[worker.number], "assignment.created", lease.number)
+        if worker.number not in project.setup.wiring.models:  # which are sent every lease
+            events.send(project, self._webhooks[worker.number], "assignment.created", lease.number)
         self._room[worker.number] -= 1
         if task.offer == "started":  # it wants another
             self._backlog.put_off(task, None)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from crowdroute.db import holdings
 from crowdroute.db.sql import among, constant, matches, packed, spanned
-from crowdroute.db.tables import answers, contents, credentials, fits, inboxes, projects, studio_links, voids
+from crowdroute.db.tables import answers, contents, credentials, inboxes, participants, projects, studio_links, voids
 from crowdroute.errors import Conflict
 from crowdroute.files.sheet import some
 from crowdroute.schemas.fields import from_micros
@@ -38,8 +38,11 @@ _TOKENS = (
     .where(credentials.c.project == sa.bindparam("pk"), among(credentials.c.worker, "workers"))
     .values(name=None, revoked_at=sa.func.coalesce(credentials.c.revoked_at, sa.bindparam("now")))
 )
-# Its vocabulary and anchors come from the content. The version keeps out a refit that is under way.
-_GUIDE = fits.update().where(fits.c.project == sa.bindparam("pk")).values(guide=None, version=sa.bindparam("changes"))
+_SUBMISSIONS = (
+    participants.update()
+    .where(participants.c.project == sa.bindparam("pk"), among(participants.c.worker, "workers"))
+    .values(submission=None)
+)
 _WAYS_IN = [table.delete().where(matches(table, "project")) for table in (credentials, inboxes, studio_links)]
 _DELETED = sa.select(projects.c.pk).where(projects.c.deleted_at.is_not(None)).limit(constant(100))
 
@@ -61,15 +64,14 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
         project.tx.run(statement, tasks=packed(task.number for task in tasks))
     for task in tasks:
         task.erased, task.topic = True, None
-    if tasks and guiding.is_guided(project):
-        project.tx.run(_GUIDE, pk=project.pk, changes=project.ledger.changes)
-        project.note_change()
+    if tasks and guiding.is_guided(project):  # whose vocabulary and anchors come from the content
+        guiding.forget(project)
         project.revise()
     leases.cancel(project, tasks)
     settle(project, tasks, "edit")
 
     aliases = {project.setup.workers[number]: f"erased-{secrets.token_hex(6)}" for number in numbers}
-    for statement in (_WORDS_OF_WORKERS, _REASONS, _TOKENS):
+    for statement in (_WORDS_OF_WORKERS, _REASONS, _TOKENS, _SUBMISSIONS):
         project.tx.run(statement, workers=packed(numbers), pk=project.pk, now=project.now, **project.ledger.span())
     edits = [
         {"project": project.pk, "number": worker.number, "id": alias, "suspension": "erased"}

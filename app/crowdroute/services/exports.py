@@ -19,7 +19,7 @@ from crowdroute.files.tasks import RESERVED, RESULT_COLUMNS
 from crowdroute.files.writing import Export, Rows
 from crowdroute.schemas.fields import MAX_PAGE, Paging, from_micros, to_json
 from crowdroute.schemas.workers import WorkerView
-from crowdroute.services import answer_log, beliefs, payouts, reliability
+from crowdroute.services import answer_log, beliefs, participants, payouts, reliability
 from crowdroute.services.project import Project
 
 PAGE = 500
@@ -64,7 +64,7 @@ def results(project: Project) -> Export:
             task.answers,
         ]
         if used:
-            prior = task.prior and to_json(setup.by_label(beliefs.from_bytes(task.prior)))
+            prior = task.prior and to_json(setup.by_label(beliefs.chances_of(setup, task.prior)))
             settings = dict(
                 zip(_SETTINGS, (task.priority, task.queue or None, task.topic, prior, stored[-3]), strict=True)
             )
@@ -124,9 +124,20 @@ def workers(project: Project) -> Export:
 
 
 def payout(id: int, project: Project) -> Export:
-    crowd = project.setup.workers
-    rows = [(crowd[line.worker].id, from_micros(line.amount), line.answers, id) for line in payouts.lines(project, id)]
-    return Export(worker_files.PAYOUT_COLUMNS, [rows])
+    """Prolific's bulk bonus takes bare lines. MTurk has no bulk form, so its columns are those of `SendBonus`."""
+    made, lines = payouts.lines(project, id)
+    owed = [(project.setup.workers[line.worker].id, from_micros(line.amount), line) for line in lines]
+    match payouts.platform_of(project, made.link):
+        case "prolific":
+            return Export(("participant", "amount"), [[(who, f"{due:.2f}") for who, due, _ in owed]], headed=False)
+        case "mturk":
+            visits, stamp = participants.submissions(project), f"{made.created_at:.0f}-{id}"
+            rows = [
+                (who, visits[line.worker], f"{due:.2f}", f"For {line.answers} answers", f"cr-{stamp}-{line.worker}")
+                for who, due, line in owed
+            ]
+            return Export(("WorkerId", "AssignmentId", "BonusAmount", "Reason", "UniqueRequestToken"), [rows])
+    return Export(worker_files.PAYOUT_COLUMNS, [[(who, due, line.answers, id) for who, due, line in owed]])
 
 
 @lru_cache(maxsize=16)  # imported answers share theirs

@@ -1,6 +1,7 @@
 """What the last refit measured: the audited accuracy, and how far workers agree."""
 
 import json
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,8 @@ def report(project: Project) -> AuditReport:
 
 def agreement(project: Project) -> AgreementReport:
     labels = project.setup.labels
-    alpha, by_label, answers = _findings(project).get("agreement", (None, [None] * len(labels), 0))
-    return AgreementReport(alpha=alpha, by_label=dict(zip(labels, by_label, strict=True)), answers=answers)
+    alpha, by_label, answers = _findings(project).get("agreement", (None, [], 0))
+    return AgreementReport(alpha=alpha, by_label=dict(zip_longest(labels, by_label)), answers=answers)
 
 
 def _findings(project: Project) -> Any:

@@ -40,12 +40,9 @@ _RECENT = (
 
 def read(project: Project, others: Sequence[float] = ()) -> Forecast:
     """The same state gives the same forecast."""
-    setup, ledger, settings = project.setup, project.ledger, project.setup.settings
-    own, rng = settings.target_confidence, np.random.default_rng(0)
+    ledger, own, rng = project.ledger, project.setup.settings.target_confidence, np.random.default_rng(0)
     targets = [own, *sorted(set(others or USUAL_TARGETS) - {own})]
-    checks = forecast.check_rates(setup.learned.known_from) * setup.learns
-    limits = settings.min_answers, settings.max_answers
-    rehearsal = Rehearsal(setup.router, setup.declared.sets, checks, _habits(project), *limits, rng)
+    rehearsal = _rehearsal(project, rng)
 
     endings, unstaffed = defaultdict[Status, list[list[Ending]]](list), 0
     for status, planned in REHEARSALS.items():
@@ -60,10 +57,41 @@ def read(project: Project, others: Sequence[float] = ()) -> Forecast:
         if status == "open" and cases:
             unstaffed = round(ledger.open * sum(not case.able.any() for case in cases) / len(cases))
     first, *rest = (
-        _outlook(project, target, {status: [each[at] for each in found] for status, found in endings.items()})
+        _outlook(
+            project,
+            target,
+            [(getattr(ledger, status), [each[at] for each in endings[status]]) for status in endings],
+            ledger.reserved,
+        )
         for at, target in enumerate(targets)
     )
     return Forecast(**dict(first), others=rest, unstaffed=unstaffed)
+
+
+def afresh(project: Project, numbers: Sequence[int], same_workers: bool) -> Forecast:
+    """For these tasks alone, if their answers were set aside."""
+    setup, rng, target = project.setup, np.random.default_rng(0), project.setup.settings.target_confidence
+    sample = list(project.tasks_numbered(rng.permutation(numbers)[: REHEARSALS["open"]].tolist()).values())
+    rehearsal, replies, endings, unstaffed = _rehearsal(project, rng), Replies(project, sample), [], 0
+    for task in sample:
+        able = setup.active & (setup.members(task.queue) if same_workers else replies.unused(task))
+        task.evidence = task.finished_under = None
+        case = Case(
+            beliefs.evidence_of(setup, task), beliefs.prior_of(setup, task), [], able, overlap.lot(task.position)
+        )
+        endings += rehearsal.play(case, [target])
+        unstaffed += not able.any()
+        if len(endings) >= FEWEST and sum(each.answers for each in endings) > STEPS * REHEARSALS["open"]:
+            break
+    outlook = _outlook(project, target, [(len(numbers), endings)] if endings else [], held=0)
+    return Forecast(**dict(outlook), others=[], unstaffed=round(len(numbers) * unstaffed / max(len(endings), 1)))
+
+
+def _rehearsal(project: Project, rng: np.random.Generator) -> Rehearsal:
+    setup, settings = project.setup, project.setup.settings
+    checks = forecast.check_rates(setup.learned.known_from) * setup.learns
+    limits = settings.min_answers, settings.max_answers
+    return Rehearsal(setup.router, setup.declared.sets, checks, _habits(project), *limits, rng)
 
 
 def _play(rehearsal: Rehearsal, task: Task, case: Case, targets: list[float]) -> list[Ending]:
@@ -76,21 +104,22 @@ def _play(rehearsal: Rehearsal, task: Task, case: Case, targets: list[float]) ->
     return [played.get(target, as_it_is) for target in targets]
 
 
-def _outlook(project: Project, target: float, endings: dict[Status, list[Ending]]) -> Outlook:
+def _outlook(project: Project, target: float, endings: list[tuple[int, list[Ending]]], held: int) -> Outlook:
+    """`endings` has a sample for each stratum of tasks, with its size. `held` is what is reserved for them."""
     ledger, setup = project.ledger, project.setup
-    strata = [(getattr(ledger, status), np.array(found, dtype=float)) for status, found in endings.items()]
+    strata = [(size, np.array(found, dtype=float)) for size, found in endings]
     _, answers, done = sum((size * found.mean(axis=0) for size, found in strata), np.zeros(3)).tolist()
     checked = float(setup.learned.checked.sum()) if setup.learns else None
     with_gold = 1 + setup.settings.gold_rate * bool(ledger.gold)
     costs = forecast.total([(size, with_gold * found[:, 0]) for size, found in strata], checked)
-    cost, low, high = (max(round(each), ledger.reserved) for each in costs)
+    cost, low, high = (max(round(each), held) for each in costs)
     return Outlook(
         target=target,
         cost=from_micros(cost),
         cost_range=(from_micros(low), from_micros(high)),
         answers=round(with_gold * answers),
         done=round(done),
-        within_budget=cost <= ledger.remaining + ledger.reserved,
+        within_budget=cost <= ledger.remaining + held,
     )
 
 
@@ -113,9 +142,9 @@ def _cases(project: Project, sample: list[Task]) -> list[Case]:
     def case(task: Task) -> Case:
         history, evidence = histories[task.number], beliefs.evidence_of(setup, task)
         if task.model_version != project.ledger.model_version:
-            evidence = beliefs.evidence_from(setup.model, history)
+            evidence = beliefs.in_play_only(setup, task, beliefs.evidence_from(setup.model, history))
         lot = overlap.lot(task.position) if task.status == "open" else 1
-        return Case(evidence, beliefs.prior_of(task), history, replies.unused(task) & setup.active, lot)
+        return Case(evidence, beliefs.prior_of(setup, task), history, replies.unused(task) & setup.active, lot)
 
     return [case(task) for task in sample]
 

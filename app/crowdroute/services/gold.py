@@ -51,7 +51,13 @@ def slip_in(project: Project, worker: Worker, candidates: list[str] | None) -> T
     [standing] = project.tx.all(_OF_WORKER, project=project.pk, number=worker.number)
     if roll >= gold.rate(usual, standing.watched):
         return None
-    # From a random place, since gold is often uploaded a label at a time.
+    return any_unmet(project, worker, candidates)
+
+
+def any_unmet(project: Project, worker: Worker, candidates: list[str] | None = None) -> Task | None:
+    """From a random place, since gold is often uploaded a label at a time."""
+    if not project.ledger.gold:
+        return None
     [start] = project.tx.all(_NTH, skipped=project.rng.randrange(project.ledger.gold), **project.ledger.span())
     number = _unmet(project, worker, start.number - 1, candidates) or _unmet(project, worker, 0, candidates)
     return project.task_numbered(number) if number else None

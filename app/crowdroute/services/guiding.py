@@ -3,15 +3,20 @@
 import math
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
 from crowdroute.core import overlap
 from crowdroute.core.active.guide import Assessment
 from crowdroute.db.records import Task
+from crowdroute.db.tables import fits
 from crowdroute.schemas.modelling import ModelReport
 from crowdroute.schemas.quality import Estimate
 from crowdroute.services import beliefs, material
 from crowdroute.services.project import Project
 
 SHUFFLED = 2**30  # ranks, where there is no model to give them
+
+_FORGET = fits.update().where(fits.c.project == sa.bindparam("pk")).values(guide=None, version=sa.bindparam("changes"))
 
 
 def is_guided(project: Project) -> bool:
@@ -27,10 +32,12 @@ def assess(project: Project, tasks: Sequence[Task]) -> None:
     project.ledger.guided = True
     assessment = None
     if guide:
-        found = material.items(project.tx, settings, guide.encoder.source, [task.number for task in tasks])
-        fits, inputs = material.encode(guide.encoder, found)
+        found = material.items(project.tx, project.setup, guide.encoder.source, [task.number for task in tasks])
+        readable, inputs = material.encode(guide.encoder, found)
         assessment = guide.assess(inputs, project.noise())
-        places = {task.number: at for at, task in enumerate(task for task, fit in zip(tasks, fits, strict=True) if fit)}
+        places = {
+            task.number: at for at, task in enumerate(task for task, fit in zip(tasks, readable, strict=True) if fit)
+        }
     for task in tasks:
         # A task that it was trained on would get its own answers back. It waits for the refit.
         apply(project, task, assessment, None if task.answers else places.get(task.number))
@@ -65,6 +72,13 @@ def apply(project: Project, task: Task, assessment: Assessment | None, at: int |
         rank = overlap.shuffled(task.position) % SHUFFLED if task.explored else None
     if rank != task.rank:
         task.rank, task.offer = rank, None
+
+
+def forget(project: Project) -> None:
+    """Drop the model until the next refit. The version keeps out a refit that is under way."""
+    project.tx.run(_FORGET, pk=project.pk, changes=project.ledger.changes)
+    project.ledger.refit_claimed_until = 0
+    project.note_change()
 
 
 def report(project: Project) -> ModelReport:

@@ -23,13 +23,13 @@ def source(service: Reader, tx: Transaction, id: str) -> Project:
 
 
 def copy_workers(source: Project, project: Project) -> None:
-    """Not the erased, nor a yes/no worker whose question makes no sense with the new labels."""
+    """Not the erased, a participant, or a yes/no worker whose question makes no sense with the new labels."""
     old, labels, learned = source.setup, set(project.setup.labels), source.setup.learned
     uploads, records, alike = [], [], Counter(learned.group.tolist())
     group_names = {learned.group[worker.number]: worker.group for worker in old.workers if worker.group}
     for row in sorted(crowd.rows(source, range(len(old.workers))), key=lambda row: row.number):
         worker, asked = old.workers[row.number], old.names(row.principal_set)
-        if row.suspension == "erased" or not labels > set(asked or ()):
+        if row.suspension == "erased" or row.link or not labels > set(asked or ()):
             continue
         chances = (0.5, 0.5) if asked else (1 / len(old.labels), 1 / len(labels))
         group = learned.group[row.number]
@@ -41,7 +41,7 @@ def copy_workers(source: Project, project: Project) -> None:
             "group": group_names.get(group, found),
             "queues": list(worker.queues[1:]),
         }
-        same = ("id", "repeatable", "max_leases", "max_daily_answers", "paused", "suspended")
+        same = ("id", "repeatable", "last_resort", "max_leases", "max_daily_answers", "paused", "suspended")
         uploads.append(WorkerUpload(**fields, **{name: getattr(worker, name) for name in same}))
         known = worker.inherited is not None or learned.checked[row.number] >= LEAST_CHECKED
         records.append(_carried(float(learned.accuracy[row.number]), *chances) if known else None)

@@ -24,9 +24,12 @@ RECENT = 200  # answers by which a golden task is judged
 _ANSWERS = sa.select(answers.c.number, answers.c.worker, answers.c.reply, answers.c.principal_set).where(
     answers.c.counted, ~answers.c.superseded
 )
-_TRUTH = sa.select(tasks.c.truth).where(tasks.c.number == answers.c.task, SOUND).scalar_subquery()
+_OF_GOLD = [
+    sa.select(column).where(tasks.c.number == answers.c.task, SOUND).scalar_subquery().label(column.name)
+    for column in (tasks.c.truth, tasks.c.finished_under)
+]
 _RECORDS = (
-    _ANSWERS.add_columns(_TRUTH.label("truth"))
+    _ANSWERS.add_columns(answers.c.guidelines, *_OF_GOLD)
     .where(among(answers.c.worker, "workers"), answers.c.gold == constant(True), spanned(answers))
     .order_by(answers.c.worker, answers.c.number)
 )
@@ -102,9 +105,16 @@ def _records(project: Project, numbers: Iterable[int], after: int = 0) -> dict[i
     """Answers to tasks that were golden when they were answered, and are sound gold now. Voided ones stay on record."""
     by_worker = defaultdict(list)
     for row in project.tx.all(_RECORDS, workers=packed(numbers), **project.ledger.span(after)):
-        if row.truth is not None:
+        if row.truth is not None and _is_fair(project.setup, row):
             by_worker[row.worker].append(row)
     return by_worker
+
+
+def _is_fair(setup: Setup, answer: Row) -> bool:
+    """Not if the worker was not offered the gold's label, or named one that came after the gold."""
+    to_worker, to_gold = map(setup.guidelines.offered, (answer.guidelines, answer.finished_under))
+    is_new = to_gold is not None and not answer.principal_set and not to_gold[answer.reply]
+    return not is_new and (to_worker is None or bool(to_worker[answer.truth]))
 
 
 def _expected(setup: Setup, answer: Row, truth: int | None) -> int | None:

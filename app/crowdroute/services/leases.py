@@ -15,7 +15,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import NotFound
 from crowdroute.schemas.assignments import AssignmentStatus
 from crowdroute.schemas.fields import to_json
-from crowdroute.services import events
+from crowdroute.services import comparisons, events, pricing
 from crowdroute.services.project import Project
 from crowdroute.services.settling import settle
 from crowdroute.services.setup import Worker
@@ -25,6 +25,7 @@ IS_OPEN = assignments.c.status == constant("open")
 _BY_NUMBER = sa.select(assignments).where(matches(assignments, "number"))
 _BY_NUMBERS = sa.select(assignments).where(among(assignments.c.number, "numbers"))
 _OPEN = sa.select(assignments).where(spanned(assignments), IS_OPEN)
+_OF_WORKER = _OPEN.where(matches(assignments, "worker"))
 _DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
 _ON_TASKS = sa.select(assignments).where(among(assignments.c.task, "tasks"), unindexed(assignments.c.status) == "open")
 _NEXT_EXPIRY = _OPEN.with_only_columns(sa.func.min(assignments.c.expires_at))
@@ -68,7 +69,8 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
     if task.unchecked is not None:
         why |= {"checks": task.unchecked}
     ledger.leases += 1
-    ledger.reserved += worker.cost
+    price = pricing.of_lease(project, task, worker)
+    ledger.reserved += _held(project, worker.number, price)
     task.hold(worker.number)
     task.started = True
     lease = project.tx.insert(
@@ -79,14 +81,26 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
         worker=worker.number,
         guidelines=project.setup.guidelines.version,
         principal_set=worker.principal_set,
-        price=worker.cost,
+        swapped=comparisons.toss(project, task),
+        price=price,
         status="open",
         why=to_json(why),
         created_at=project.now,
         expires_at=project.ledger.watch(project.now + project.setup.settings.lease_seconds),
     )
     events.of_lease(project, lease)
+    if model := project.setup.wiring.models.get(worker.number):
+        events.send(project, model.webhook, "assignment.created", lease.number)
     return lease
+
+
+def _held(project: Project, worker: int, price: int) -> int:
+    """A participant's price was reserved when they joined."""
+    return price if project.setup.workers[worker].link is None else 0
+
+
+def held_by(project: Project, worker: int) -> list[Row]:
+    return project.tx.all(_OF_WORKER, worker=worker, **project.ledger.span())
 
 
 def prolong(project: Project, lease: Row, until: float) -> None:
@@ -98,7 +112,7 @@ def close(project: Project, leases: Sequence[Row], tasks: dict[int, Task], statu
     for lease in leases:
         if lease.status == "open":
             project.ledger.leases -= 1
-            project.ledger.reserved -= lease.price
+            project.ledger.reserved -= _held(project, lease.worker, lease.price)
             tasks[lease.task].let_go(lease.worker)
             tasks[lease.task].offer = None  # so that it takes a new turn, and this worker's search meets it again
     rows = ({"number": lease.number, "status": status} for lease in leases)

@@ -17,6 +17,8 @@ from crowdroute.db.sql import among, constant, packed, spanned, unindexed
 from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Transaction
 from crowdroute.schemas.projects import Settings
+from crowdroute.services import beliefs
+from crowdroute.services.setup import Setup
 
 SAMPLE = 5_000  # tasks that an encoder is fitted on
 PAGE = 5_000
@@ -70,15 +72,15 @@ def source_of(tx: Transaction, settings: Settings, ledger: Ledger) -> Source | N
     return "uploaded" if tx.first(_ANY_PRIOR, **ledger.span()) else "text"
 
 
-def load(tx: Transaction, settings: Settings, ledger: Ledger, source: Source) -> Material | None:
+def load(tx: Transaction, setup: Setup, ledger: Ledger, source: Source) -> Material | None:
     rows = tx.tuples(_STATES, **ledger.span())
     numbers = [row[0] for row in rows]
     sample = np.random.default_rng(0).permutation(numbers)[:SAMPLE].tolist()
-    if (encoder := encoding.fit(source, items(tx, settings, source, sample))) is None:
+    if (encoder := encoding.fit(source, items(tx, setup, source, sample))) is None:
         return None
     fits, inputs = [], []
     for start in range(0, len(numbers), PAGE):
-        fit, encoded = encode(encoder, items(tx, settings, source, numbers[start : start + PAGE]))
+        fit, encoded = encode(encoder, items(tx, setup, source, numbers[start : start + PAGE]))
         fits.append(fit)
         inputs.append(encoded.astype(np.float32))  # half the memory
     states = [(number, started, -1 if truth is None else truth, explored) for number, started, truth, explored in rows]
@@ -92,17 +94,17 @@ def encode(encoder: Encoder, found: Sequence[Any]) -> tuple[Flags, Floats]:
     return fit, encoder.encode([each for each, fits in zip(found, fit, strict=True) if fits])
 
 
-def items(tx: Transaction, settings: Settings, source: Source, numbers: Sequence[int]) -> list[Any]:
+def items(tx: Transaction, setup: Setup, source: Source, numbers: Sequence[int]) -> list[Any]:
     stored = dict(tx.tuples(_ITEMS[source], numbers=packed(numbers)))
-    return [_item(settings, source, each) if (each := stored.get(number)) else None for number in numbers]
+    return [_item(setup, source, each) if (each := stored.get(number)) else None for number in numbers]
 
 
-def _item(settings: Settings, source: Source, stored: Any) -> Any:
+def _item(setup: Setup, source: Source, stored: Any) -> Any:
     if source == "uploaded":
-        return np.frombuffer(stored, dtype="<f8")
+        return beliefs.chances_of(setup, stored)
     if source == "features":
         return pydantic_core.from_json(stored)
     data = json.loads(stored)
     if isinstance(data, dict):
-        data = [data.get(settings.text_field)] if settings.text_field else list(data.values())
+        data = [data.get(key)] if (key := setup.settings.text_field) else list(data.values())
     return " ".join(each for each in (data if isinstance(data, list) else [data]) if isinstance(each, str))

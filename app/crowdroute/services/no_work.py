@@ -17,6 +17,8 @@ _DETAILS: dict[NoWork, str] = {
     "not_worth_price": "For now, the open work is better left to other workers, or as it is. Ask again shortly.",
     "lease_cap": "The workers who could be asked hold as many open leases as they may.",
     "daily_cap": "The workers who could be asked have had their work for today. A day starts at midnight UTC.",
+    "completed": "This participant has done what they were promised. Their participation has the code.",
+    "screened_out": "This participant may not go on. Their participation has the code.",
 }
 
 

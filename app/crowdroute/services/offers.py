@@ -18,7 +18,8 @@ from crowdroute.schemas.assignments import NoWork
 from crowdroute.services import beliefs
 from crowdroute.services.leases import IS_OPEN
 from crowdroute.services.project import Project, unknown_task
-from crowdroute.services.setup import Worker
+from crowdroute.services.replies import Replies
+from crowdroute.services.setup import Setup, Worker
 
 WINDOW = 8  # started tasks compared for each choice; more finds a better match for a yes/no worker, and costs time
 
@@ -41,7 +42,7 @@ class _Bookmark(NamedTuple):
 _REPEATABLE = sa.bindparam("repeatable", type_=sa.Boolean)
 _UNUSED = (  # not `NOT EXISTS`, which Postgres may turn into a join that reads all of a worker's history
     sa.select(constant(1))
-    .where(answers.c.task == tasks.c.number, matches(answers, "worker"), ~answers.c.superseded)
+    .where(answers.c.task == tasks.c.number, matches(answers, "worker"), ~answers.c.superseded, ~answers.c.released)
     .where(sa.or_(~_REPEATABLE, answers.c.reply.is_(None)))
     .limit(constant(1))
     .scalar_subquery()
@@ -71,6 +72,16 @@ _CANDIDATES = (
     Task.select().add_columns(_UNUSED.label("unused")).where(matches(tasks, "project"), among(tasks.c.id, "ids"))
 )
 
+_SPARE = (
+    Task.select()
+    .where(
+        spanned(tasks), among(unindexed(tasks.c.queue), "queues"), unindexed(tasks.c.status) != constant("cancelled")
+    )
+    .where(tasks.c.truth.is_(None), ~tasks.c.erased, tasks.c.answers < sa.bindparam("most"), _UNSEEN)
+    .order_by(tasks.c.number)
+    .limit(sa.bindparam("window"))
+)
+
 _IN_QUEUES = sa.select(tasks.c.number).where(among(tasks.c.queue, "queues")).limit(constant(1))
 _ANY_OFFERED = _IN_QUEUES.where(matches(tasks, "project"), tasks.c.offer.is_not(None))
 _LEASED_TASKS = sa.select(assignments.c.task).where(spanned(assignments), IS_OPEN)
@@ -85,6 +96,18 @@ _LEASED = (
 def search(project: Project, worker: Worker, wanted: int) -> list[Task]:
     """Enough of the first tasks that the worker could take to choose `wanted` among them."""
     return [task for queue in worker.queues for task in _search_queue(project, worker, queue, wanted)]
+
+
+def spare(project: Project, worker: Worker) -> list[Task]:
+    """Tasks that need no answer now, but have room for this worker's. From a random place, to spread them."""
+    most = project.setup.settings.max_answers
+    parameters = _parameters(project, worker) | {"queues": packed(worker.queues), "window": WINDOW, "most": most}
+    for after in (project.ledger.base + project.rng.randrange(project.ledger.tasks), 0):
+        while found := project.tx.records(Task, _SPARE, **parameters, **project.ledger.span(after)):
+            if roomy := [task for task in found if task.answers + len(task.leased_to) < most]:
+                return roomy
+            after = found[-1].number
+    return []
 
 
 def open_candidates(project: Project, worker: Worker, ids: list[str]) -> list[Candidate]:
@@ -114,16 +137,21 @@ def why_none(project: Project, worker: Worker, candidates: list[Candidate] | Non
         in_queues = bool(unused)
     if any(unused):
         return "all_leased"
+    if in_queues and worker.last_resort:
+        return "not_worth_price"
     return "already_seen" if in_queues else "no_match"
 
 
 def helped_by(project: Project, worker: Worker, found: list[Task]) -> list[Task]:
-    """Those that are not held to check the worker's own voice, and where their yes/no question is not settled."""
+    """Those that are not held to check the worker's voice, or for others, and where their question is not settled."""
     found = [
         task
         for task in found
         if task.unchecked is None or not project.setup.router.voice_of(task.unchecked)[worker.number]
     ]
+    if project.setup.has_last_resort:
+        replies = Replies(project, found)
+        found = [task for task in found if replies.askable(task)[worker.number]]
     if project.setup.settings.error_cost or not (worker.principal_set and found):  # what is at stake decides that
         return found
     stack = np.array([beliefs.belief_of(project.setup, task) for task in found])
@@ -135,7 +163,12 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
     now, window = project.ledger.last_turn, wanted + WINDOW - 1
     # A refit moves beliefs without giving their tasks a new turn, and may unsettle a yes/no question or end a check.
     choosy = worker.principal_set or worker.repeatable or project.setup.model.is_grouped(worker.number)
-    terms = (worker.repeatable, worker.principal_set, choosy and project.ledger.model_version)
+    terms = (
+        worker.repeatable,
+        worker.principal_set,
+        choosy and project.ledger.model_version,
+        _turn_order(project.setup),
+    )
     _, place, turn = memory[key] if key in memory and memory[key].terms == terms else (terms, _FIRST, now)
     fresh = window if project.setup.learning.subjects else wanted  # otherwise, one is as good for the worker as another
     parameters = _parameters(project, worker) | {"queue": queue, "wanted": fresh, "window": window}
@@ -152,8 +185,17 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
         stop = min((task.place for task in useful if task.place in front), default=None)
         if stop is not None or len(front) < window:
             memory[key] = _Bookmark(terms, _LAST if stop is None else stop, turn)
-            return useful + [task for task in found if task.offer == "fresh"]
+            untouched = [task for task in found if task.offer == "fresh"]
+            return useful + (helped_by(project, worker, untouched) if worker.last_resort else untouched)
         place = max(front) + 1
+
+
+def _turn_order(setup: Setup) -> object:
+    """What decides, besides a task itself, whether it is a last resort's turn."""
+    if not setup.has_last_resort:
+        return None
+    flags = (setup.last_resort, setup.active, setup.suspended, setup.model.group, setup.learned.errs_apart)
+    return (setup.settings.max_answers, setup.wiring.is_recruiting, hash(b"".join(each.tobytes() for each in flags)))
 
 
 def _parameters(project: Project, worker: Worker) -> dict[str, Any]:

@@ -14,7 +14,8 @@ import sqlalchemy as sa
 from crowdroute.db.sql import among, constant, matches, packed
 from crowdroute.db.tables import SPAN, deliveries, projects, webhooks
 from crowdroute.db.transaction import Row, Transaction
-from crowdroute.services import assignments, events, leases, signing
+from crowdroute.schemas.assignments import Question
+from crowdroute.services import assignments, events, leases, prompts, signing
 from crowdroute.services.project import Caller, Project
 from crowdroute.services.webhooks import STANDING, find
 
@@ -28,7 +29,8 @@ _NEXT_DUE = (
     .limit(constant(1))
     .scalar_subquery()
 )
-_IS_DUE = sa.and_(~webhooks.c.paused, sa.bindparam("now") >= _NEXT_DUE)
+_IS_AWAKE = sa.or_(webhooks.c.model.is_(None), webhooks.c.rests_until <= sa.bindparam("now"))
+_IS_DUE = sa.and_(~webhooks.c.paused, _IS_AWAKE, sa.bindparam("now") >= _NEXT_DUE)
 _MAY_DISPATCH = sa.and_(webhooks.c.worker.is_not(None), projects.c.open > constant(0))
 _PROJECTS = (
     STANDING.with_only_columns(projects.c.id)
@@ -57,7 +59,7 @@ class Letter(NamedTuple):
     secrets: list[str]
     seconds: float
     id: str
-    body: bytes
+    body: bytes | prompts.Chat
 
 
 def projects_with_mail(tx: Transaction, now: float) -> list[str]:
@@ -124,6 +126,16 @@ def _take(project: Project, webhook: Row, due: list[Row]) -> list[Letter]:
         contents = bodies(project, due)
     to = (webhook.number, webhook.url, signing.in_force(webhook, project.now), webhook.timeout_seconds)
     return [
-        Letter(row.number, *to, message_id(row), pydantic_core.to_json(body))
+        Letter(
+            row.number,
+            *to,
+            message_id(row),
+            _chat(project, webhook, body) if webhook.model else pydantic_core.to_json(body),
+        )
         for row, body in zip(due, contents, strict=True)
     ]
+
+
+def _chat(project: Project, endpoint: Row, body: dict[str, Any]) -> prompts.Chat:
+    settings, assignment = project.setup.wiring.models[endpoint.worker].settings, body["data"]
+    return prompts.chat(settings, Question(**assignment["question"]), assignment["data"])

@@ -8,7 +8,8 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import NotFound
 from crowdroute.schemas.fields import Page, Paging, from_micros
 from crowdroute.schemas.files import Payout, PayoutRequest
-from crowdroute.services import idempotency
+from crowdroute.schemas.public_links import Platform
+from crowdroute.services import idempotency, participants, public_links
 from crowdroute.services.project import Project, page
 
 _OWED = (
@@ -18,6 +19,7 @@ _OWED = (
 )
 _TOTAL = _OWED.with_only_columns(sa.func.count(), sa.func.sum(workers.c.earned - workers.c.paid_out)).order_by(None)
 _LAST = sa.select(sa.func.max(payouts.c.number)).where(matches(payouts, "project"))
+_NUMBERED = sa.select(payouts).where(matches(payouts, "project", "number"))
 _LINES = sa.select(payout_lines).where(matches(payout_lines, "project", "payout")).order_by(payout_lines.c.worker)
 
 
@@ -36,9 +38,11 @@ def make(project: Project, request: PayoutRequest, key: str | None = None) -> Pa
     if (remembered := idempotency.recall(project, key, request, Payout)) is not None:
         return remembered
     [(last,)] = project.tx.tuples(_LAST, project=project.pk)
-    number, unit, lines, tallies = (last or 0) + 1, 10 ** (6 - request.decimals), [], []
+    decimals = request.decimals if platform_of(project, request.link) == "other" else min(request.decimals, 2)
+    number, unit, lines, tallies = (last or 0) + 1, 10 ** (6 - decimals), [], []
     for row in project.tx.all(_OWED, project=project.pk):
-        if amount := (row.earned - row.paid_out) // unit * unit:
+        is_covered = request.link in (None, project.setup.workers[row.number].link)
+        if is_covered and (amount := (row.earned - row.paid_out) // unit * unit):
             lines.append((row.number, row.answers - row.paid_out_answers, amount))
             paid = {"paid_out": row.paid_out + amount, "paid_out_answers": row.answers}
             tallies.append({"project": project.pk, "number": row.number, **paid})
@@ -48,6 +52,7 @@ def make(project: Project, request: PayoutRequest, key: str | None = None) -> Pa
         "workers": len(lines),
         "answers": sum(line[1] for line in lines),
         "amount": sum(line[2] for line in lines),
+        "link": request.link,
     }
     payout = _view(tx.insert(payouts, project=project.pk, number=number, created_at=project.now, **totals))
     tx.load(payout_lines, ("worker", "answers", "amount"), lines, project=project.pk, payout=number)
@@ -63,10 +68,17 @@ def search(project: Project, paging: Paging) -> Page[Payout]:
     return Page(items=list(map(_view, rows)), next_cursor=cursor)
 
 
-def lines(project: Project, id: int) -> list[Row]:
-    if found := project.tx.all(_LINES, project=project.pk, payout=id):
-        return found
+def lines(project: Project, id: int) -> tuple[Row, list[Row]]:
+    """The payout, and its lines."""
+    if payout := project.tx.first(_NUMBERED, project=project.pk, number=id):
+        return payout, project.tx.all(_LINES, project=project.pk, payout=id)
     raise NotFound(f"This project has no payout {id}.")
+
+
+def platform_of(project: Project, link: int | None) -> Platform:
+    if link is None:
+        return "other"
+    return participants.terms_of(project, public_links.numbered(project, link, "link").number).platform
 
 
 def _view(row: Row) -> Payout:

@@ -12,11 +12,12 @@ from numpy.random import Generator, default_rng
 
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed
-from crowdroute.db.tables import SPAN, tasks
+from crowdroute.db.tables import SPAN, contents, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Forbidden, Invalid, NotFound
-from crowdroute.schemas.fields import Paging
+from crowdroute.schemas.fields import Paging, from_json
 from crowdroute.services.arrivals import Arrivals
+from crowdroute.services.guidelines import Guidelines
 from crowdroute.services.setup import Setup, Worker
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ _TASK_BY_ID = Task.select().where(matches(tasks, "project", "id"))
 _TASK_BY_NUMBER = Task.select().where(matches(tasks, "number"))
 _TASKS_BY_ID = Task.select().where(matches(tasks, "project"), among(tasks.c.id, "ids"))
 _TASKS_BY_NUMBER = Task.select().where(among(tasks.c.number, "numbers"))
+_DATA = sa.select(contents.c.task, contents.c.data).where(among(contents.c.task, "tasks"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,10 @@ class Project:
         setup = self.setup.on(task)
         return self if setup is self.setup else replace(self, setup=setup)
 
+    def guidelines(self, version: int) -> Guidelines:
+        current = self.setup.guidelines
+        return current if version == current.version else Guidelines.load(self.tx, self.pk, version)
+
     def noise(self) -> Generator:
         return default_rng(self.rng.getrandbits(64))
 
@@ -116,6 +122,10 @@ class Project:
     def tasks_numbered(self, numbers: Iterable[int]) -> dict[int, Task]:
         found = self.tx.records(Task, _TASKS_BY_NUMBER, numbers=packed(numbers))
         return {task.number: task for task in found}
+
+    def data(self, numbers: Iterable[int]) -> dict[int, Any]:
+        """What these tasks show to workers."""
+        return {number: from_json(text) for number, text in self.tx.tuples(_DATA, tasks=packed(numbers))}
 
     def worker_named(self, id: str | None) -> int | None:
         """The worker that a request is about. A worker's token is always about its own."""

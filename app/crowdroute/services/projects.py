@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from crowdroute.core.stopping import inseparable_pairs
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import matches
-from crowdroute.db.tables import guidelines, projects
+from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Conflict, Invalid
-from crowdroute.schemas.fields import Page, Paging, from_micros, to_json, to_micros
-from crowdroute.schemas.projects import Label, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
-from crowdroute.services import inheritance, material, queues, sweeps
+from crowdroute.schemas.fields import Page, Paging, from_micros, to_micros
+from crowdroute.schemas.projects import LabelChange, NewProject, ProjectChange, ProjectView, Settings, TaskCounts
+from crowdroute.services import inheritance, material, queues, relabelling, sweeps
+from crowdroute.services.guidelines import Guidelines, StoredLabel
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 from crowdroute.services.setup import Setup
@@ -41,7 +42,7 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
     del row["pk"]
     tx.insert(projects, settings=settings.model_dump_json(), created_at=service.clock(), **row)
     [(pk,)] = tx.tuples(_PK, id=new.id)
-    _write_guidelines(tx, pk, 1, new.labels, new.instructions, service.clock())
+    Guidelines(1, [StoredLabel(**dict(label)) for label in new.labels], new.instructions).save(tx, pk, service.clock())
     if source:
         service.apply(tx, new.id, lambda project: inheritance.copy_workers(source, project))
     return service.apply(tx, new.id, read)
@@ -54,8 +55,8 @@ def change(project: Project, fields: ProjectChange) -> bool:
     _check_costs(settings, project.setup.labels)
     if "budget" in given:
         _set_budget(ledger, fields.budget)
-    _change_guidelines(project, fields)
     project.tx.update(projects, pk=project.pk, settings=settings.model_dump_json())
+    _change_guidelines(project, fields)
     project.revise()
     if is_remodelled := any(
         getattr(settings, name) != getattr(before, name)
@@ -76,7 +77,7 @@ def read(project: Project) -> ProjectView:
     return ProjectView(
         **setup.settings.model_dump(),
         id=ledger.id,
-        labels=setup.guidelines.labels,
+        labels=list(setup.guidelines.labels),
         instructions=setup.guidelines.instructions,
         guidelines_version=setup.guidelines.version,
         budget=None if ledger.budget is None else from_micros(ledger.budget),
@@ -133,19 +134,12 @@ def _set_budget(ledger: Ledger, budget: float | None) -> None:
 
 
 def _change_guidelines(project: Project, fields: ProjectChange) -> None:
-    current = project.setup.guidelines
-    instructions = fields.instructions if "instructions" in fields.model_fields_set else current.instructions
     if fields.labels and [label.name for label in fields.labels] != project.setup.labels:
-        raise Invalid("The labels' names and order are fixed. Only their descriptions can change.", "labels")
-    described = {label.name: label for label in fields.labels if "description" in label.model_fields_set}
-    labels = [described.get(label.name, label) for label in current.labels]
-    if (labels, instructions) != (current.labels, current.instructions):
-        _write_guidelines(project.tx, project.pk, current.version + 1, labels, instructions, project.now)
-
-
-def _write_guidelines(tx: Transaction, pk: int, version: int, labels: list[Label], text: str, now: float) -> None:
-    stored = to_json([label.model_dump() for label in labels])
-    tx.insert(guidelines, project=pk, version=version, labels=stored, instructions=text, created_at=now)
+        raise Invalid("Give the labels' names in their order. `POST P/labels` adds and renames labels.", "labels")
+    changes = [
+        LabelChange(**{name: getattr(label, name) for name in label.model_fields_set}) for label in fields.labels
+    ]
+    relabelling.change(project, changes, fields.instructions if "instructions" in fields.model_fields_set else None)
 
 
 def _inseparable(setup: Setup) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from crowdroute.core.arrays import Floats
 from crowdroute.core.model import freshness
 from crowdroute.db.records import Task
 from crowdroute.schemas.assignments import Leased
-from crowdroute.services import assignments, beliefs, capacity, gold, leases, offers
+from crowdroute.services import assignments, beliefs, capacity, gold, leases, offers, participants
 from crowdroute.services.no_work import no_work, out_of_money
 from crowdroute.services.project import Project
 from crowdroute.services.replies import Replies
@@ -33,6 +33,8 @@ class _Option(NamedTuple):
 def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | None = None) -> Leased:
     ledger = project.ledger
     named = None if candidates is None else offers.open_candidates(project, worker, candidates)
+    if worker.link is not None:
+        return _pull_promised(project, worker)
     if worker.suspended:
         return no_work("suspended")
     if worker.paused or project.setup.settings.paused:
@@ -52,16 +54,40 @@ def pull(project: Project, worker: Worker, limit: int, candidates: list[str] | N
         return no_work("not_worth_price")
 
     granted, chosen = [], []
-    for task, belief, gain in accepted:
+    for option in accepted:
         if golden := gold.slip_in(project, worker, candidates):
             granted.append(gold.grant(project, golden, worker))
         else:
-            why = {"mode": "pull", "confidence": float(belief.max()), "gain": gain, "considered": len(found)}
-            why |= {"priority": task.priority, "started": bool(task.started)}
-            granted.append(leases.grant(project, task, worker, why))
-        chosen.append(golden or task)
+            granted.append(leases.grant(project, option.task, worker, _why(option, len(found))))
+        chosen.append(golden or option.task)
     settle(project, chosen, "lease")
     return Leased(assignments=assignments.views(project, granted, chosen))
+
+
+def _pull_promised(project: Project, worker: Worker) -> Leased:
+    """A participant is never declined. They end early only if they have seen all that there is."""
+    status = participants.review(project, worker.number)
+    if status not in ("quiz", "working"):
+        return no_work("budget_spent" if status == "away" else status)
+    if not project.setup.active[worker.number] or project.setup.settings.paused:
+        return no_work("paused")
+    if leases.held_by(project, worker.number):
+        return no_work("lease_cap")
+    if task := gold.any_unmet(project, worker) if status == "quiz" else gold.slip_in(project, worker, None):
+        lease = gold.grant(project, task, worker)
+    elif found := offers.search(project, worker, 1) or offers.spare(project, worker):
+        [option, *_] = _rank(project, worker, found)
+        lease = leases.grant(project, task := option.task, worker, _why(option, len(found)))
+    else:
+        participants.complete(project, worker.number)
+        return no_work("completed")
+    settle(project, [task], "lease")
+    return Leased(assignments=assignments.views(project, [lease], [task]))
+
+
+def _why(option: _Option, considered: int) -> dict[str, Any]:
+    why = {"mode": "pull", "confidence": float(option.belief.max()), "gain": option.gain, "considered": considered}
+    return why | {"priority": option.task.priority, "started": bool(option.task.started)}
 
 
 def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Option]:

@@ -11,7 +11,7 @@ from crowdroute.core.policies import Policy
 from crowdroute.db.records import Task
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.assignments import Leased, NoWork
-from crowdroute.services import assignments, beliefs, capacity, gold, leases
+from crowdroute.services import assignments, beliefs, capacity, gold, leases, pricing
 from crowdroute.services.no_work import no_work, out_of_money
 from crowdroute.services.project import Project
 from crowdroute.services.replies import Replies
@@ -69,13 +69,16 @@ def choose(project: Project, task: Task, candidates: Flags, patient: bool = Fals
         unused[asking] = routing.bearing(belief, setup.declared.sets[asking]) >= routing.SETTLED
     if not unused.any():
         return "already_seen"
+    if setup.has_last_resort and not (unused := unused & replies.askable(task)).any():
+        return "not_worth_price"
     if not (free := unused & setup.active).any():
         return "paused"
     free[[number for number in task.leased_to if not setup.repeatable[number]]] = False
     if not (task.offer and free.any()):
         return "importing" if task.model_version == beliefs.IMPORTED else "all_leased"
-    if not (affordable := free & (setup.prices <= project.ledger.remaining)).any():
-        return out_of_money(project, setup.prices[free].min())
+    prices = pricing.at_most(project, task, free)
+    if not (affordable := free & (prices <= project.ledger.remaining)).any():
+        return out_of_money(project, prices[free].min())
     choice = _choose_if_worth(project, _Ask(task, belief, replies.heard(task) + task.leased_to, patient), affordable)
     return _decline(project, task, unused) if choice == "not_worth_price" else choice
 
@@ -85,7 +88,7 @@ def _push_gold(project: Project, task: Task, candidates: Flags, limit: int) -> L
     granted: list[Row] = []
     owed = np.flatnonzero(candidates & setup.active & setup.members(task.queue) & gold.owed(project, task)).tolist()
     for worker in (setup.workers[number] for number in project.rng.sample(owed, len(owed))):
-        if len(granted) < limit and worker.cost <= project.ledger.remaining and capacity.room(project, worker)[0] > 0:
+        if len(granted) < limit and pricing.can_afford(project, task, worker) and capacity.room(project, worker)[0] > 0:
             granted.append(gold.grant(project, task, worker))
     settle(project, [task], "lease")
     return Leased(assignments=assignments.views(project, granted, [task])) if granted else no_work("gold_not_due")

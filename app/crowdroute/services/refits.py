@@ -80,9 +80,11 @@ async def publish(service: Service, project_id: str, refit: Refit, began: float)
 
 
 def _install(refit: Refit, project: Project) -> int | None:
-    """Returns the model version to publish under, unless a newer refit is in place, or a new project has the id."""
+    """Returns the model version to publish under, unless a newer refit, other labels or a new project are in place."""
     stored, guidance = project.tx.first(_VERSION, project=project.pk), refit.guidance
-    if refit.project != project.pk or (stored and stored.version > refit.version):
+    if (refit.project, refit.turns) != (project.pk, project.setup.guidelines.turns) or (
+        stored and stored.version > refit.version
+    ):
         return None
     if not stored or stored.version < refit.version:
         project.tx.run(_DROP, project=project.pk)

@@ -13,7 +13,7 @@ from crowdroute.db.tables import workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.fields import Page, Paging, from_micros
 from crowdroute.schemas.workers import Earnings, EarningsQuery, TopicRecord, WorkerDetail, WorkerView
-from crowdroute.services import crowd, judging
+from crowdroute.services import crowd, judging, participants
 from crowdroute.services.portraits import Portrait
 from crowdroute.services.project import Project, page
 from crowdroute.services.roster import Roster
@@ -33,6 +33,7 @@ def read(project: Project, id: str) -> WorkerDetail:
     return WorkerDetail(
         **dict(view),
         topics=topics(project, number),
+        group_accuracy=setup.learned.group_accuracy(number),
         errs_with=errs_with,
         confusion=Portrait(project, number).confusion(),
     )
@@ -66,7 +67,15 @@ def earnings(project: Project, query: EarningsQuery) -> Page[Earnings]:
     if (number := project.worker_named(query.worker)) is not None:
         found = found.where(workers.c.number == number)
     rows, cursor = page(project.tx, found, workers.c.number, query)
-    items = [Earnings(worker=row.id, answers=row.answers, earned=from_micros(row.earned)) for row in rows]
+    items = [
+        Earnings(
+            worker=row.id,
+            answers=row.answers,
+            promised=row.link and participants.terms_of(project, row.link).promised,
+            earned=from_micros(row.earned),
+        )
+        for row in rows
+    ]
     return Page(items=items, next_cursor=cursor)
 
 

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Flags
@@ -19,10 +21,20 @@ _BY_WORKER = (
         answers.c.worker,
         sa.func.count(sa.case((COUNTED, constant(1)))),
         sa.func.count() > sa.func.count(answers.c.reply),
+        sa.func.max(sa.case((COUNTED, answers.c.reply))),
     )
-    .where(among(answers.c.task, "tasks"), ~answers.c.superseded)
+    .where(among(answers.c.task, "tasks"), ~answers.c.superseded, ~answers.c.released)
     .group_by(answers.c.task, answers.c.worker)
 )
+
+
+class _Said(NamedTuple):
+    """By one worker, about one task."""
+
+    worker: int
+    counted: int
+    skipped: bool
+    reply: int | None
 
 
 class Replies:
@@ -31,21 +43,40 @@ class Replies:
 
     def heard(self, task: Task) -> list[int]:
         """The author of each answer that counts."""
-        return [worker for worker, counted, _ in self._of(task) for _ in range(counted)]
+        return [each.worker for each in self._of(task) for _ in range(each.counted)]
 
     def unused(self, task: Task) -> Flags:
         """The workers of its queue who are not suspended, have not skipped it, and may answer it (again)."""
         setup = self._project.setup
         unused = setup.members(task.queue) & ~setup.suspended
-        unused[[worker for worker, _, skipped in self._of(task) if skipped or not setup.repeatable[worker]]] = False
+        unused[[each.worker for each in self._of(task) if each.skipped or not setup.repeatable[each.worker]]] = False
         return unused
 
-    def _of(self, task: Task) -> list[tuple[int, int, bool]]:
+    def askable(self, task: Task) -> Flags:
+        """The unused whose turn it is. A last resort's comes when nobody else is left, or with the task's last slot."""
+        setup, unused = self._project.setup, self.unused(task)
+        if not (setup.has_last_resort and (experts := unused & setup.last_resort).any()):
+            return unused
+        others, taken = unused & ~experts & ~self._echoes(task), task.answers + len(task.leased_to)
+        may_come = (others & (setup.active | ~setup.joined)).any() or setup.wiring.is_recruiting
+        return others if may_come and taken < max(setup.settings.max_answers - 1, 1) else experts
+
+    def _echoes(self, task: Task) -> Flags:
+        """The groups of which two have agreed. A third adds little, unless they are known to err apart."""
+        setup, by_group = self._project.setup, defaultdict(list)
+        for each in self._of(task):
+            if each.counted and setup.model.is_grouped(each.worker) and not setup.learned.errs_apart[each.worker]:
+                by_group[setup.model.group[each.worker]].append(each.reply)
+        return np.isin(
+            setup.model.group, [group for group, said in by_group.items() if len(said) > len(set(said)) == 1]
+        )
+
+    def _of(self, task: Task) -> list[_Said]:
         return self._by_task[task.number] if task.replies else []
 
     @cached_property
-    def _by_task(self) -> dict[int, list[tuple[int, int, bool]]]:
+    def _by_task(self) -> dict[int, list[_Said]]:
         found, numbers = defaultdict(list), packed(task.number for task in self._tasks if task.replies)
-        for task, worker, counted, skipped in self._project.tx.tuples(_BY_WORKER, tasks=numbers):
-            found[task].append((worker, counted, skipped))
+        for task, *said in self._project.tx.tuples(_BY_WORKER, tasks=numbers):
+            found[task].append(_Said(*said))
         return found

@@ -13,7 +13,8 @@ from crowdroute.schemas import faults
 from crowdroute.schemas.answers import Submission
 from crowdroute.schemas.fields import MAX_WORKER_BODY_BYTES
 from crowdroute.schemas.webhooks import WorkerReply
-from crowdroute.services import answers, leases
+from crowdroute.services import answers, leases, model_replies
+from crowdroute.services.model_replies import ModelReply
 from crowdroute.services.project import Caller, Project
 from crowdroute.services.webhooks import HEALTHY, STANDING
 
@@ -37,6 +38,8 @@ class Return(NamedTuple):
     error: str | None = None
     body: bytes | None = b""  # None if it was too long
     retry_after: float | None = None
+    said: ModelReply | None = None  # by a language model
+    is_final: bool = False  # trying again cannot help that model
 
 
 def backoff(failures: int, longest: float) -> float:
@@ -52,17 +55,20 @@ def record(project: Project, returns: Sequence[Return]) -> None:
     receivers, edits = {webhook.number: webhook for webhook in stored}, []
     for each in returns:
         if (row := rows.get(each.delivery)) and (webhook := receivers.get(row.webhook)):
-            if webhook.worker is not None and row.assignment:
-                error, wait = _of_assignment(project, row, each)
+            if webhook.model:
+                receivers[row.webhook], error, wait = _of_model(project, webhook, row, each)
             else:
-                error, wait = each.error, _of_event(project, row, each)
+                is_work = webhook.worker is not None and row.assignment
+                error, wait = (
+                    _of_assignment(project, row, each) if is_work else (each.error, _of_event(project, row, each))
+                )
+                receivers[row.webhook] = _health(project, webhook, each, error, wait)
             if row.status == "pending" or not error:
                 edits.append({"number": row.number, "reply_status": each.status, **_state(project, error, wait)})
-            receivers[row.webhook] = _health(project, webhook, each, error, wait)
     tx.update_many(deliveries, edits)
     for before in stored:
         if (after := receivers[before.number]) != before:
-            health = {name: getattr(after, name) for name in HEALTHY}
+            health = {name: getattr(after, name) for name in (*HEALTHY, "usage")}
             tx.update(webhooks, project=project.pk, number=after.number, paused=bool(after.paused), **health)
 
 
@@ -87,6 +93,25 @@ def _of_assignment(project: Project, row: Row, result: Return) -> tuple[str | No
             return error, wait
     leases.forfeit(project, lease)
     return error, None
+
+
+def _of_model(project: Project, before: Row, row: Row, result: Return) -> tuple[Row, str | None, float | None]:
+    """Also returns its endpoint, as this leaves it."""
+    endpoint, lease, stop = before, leases.numbered(project, row.assignment), result.error if result.is_final else None
+    try:
+        if result.said:
+            endpoint, stop = model_replies.take(project, endpoint, lease, result.said)
+    except CrowdrouteError as refusal:
+        result = result._replace(error=faults.sentence_of(refusal))
+    error, wait = _of_assignment(project, row, result._replace(status=None) if stop else result)
+    if stop:
+        model_replies.pause(project, endpoint.worker)
+        return endpoint._replace(error=stop), error, wait
+    if not project.setup.workers[endpoint.worker].paused:  # or a reply that was on its way would hide the reason
+        endpoint = _health(project, endpoint, result._replace(status=None), error, wait)
+    asked = min(result.retry_after or wait or 0, LONGEST_RETRY) if result.status in _BUSY else 0
+    rest = max(endpoint.rests_until, before.rests_until, project.now + asked if asked else 0)  # for all of its calls
+    return endpoint._replace(rests_until=rest), error, wait
 
 
 def _answer(project: Project, lease: Row, result: Return) -> str | None:

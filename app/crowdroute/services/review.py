@@ -86,15 +86,17 @@ def _items(project: Project, waiting: list[Task]) -> list[ReviewItem]:
 
 def history(project: Project, id: str) -> History:
     setup, task = project.setup, project.task(id, "task")
-    model, prior = setup.on(task).model, beliefs.prior_of(task)
+    model = setup.on(task).model
     rows = project.tx.all(_COUNTED, tasks=packed([task.number]))
-    replies = [setup.reply(row.worker, row.reply, row.principal_set) for row in rows]
+    replies = [setup.reply(row.worker, row.reply, row.principal_set, row.guidelines) for row in rows]
     trail = list(zip(rows, beliefs.accumulate(model, model.blank(), replies, len(replies)), strict=True))
     return History(
         difficulty=_difficulty(setup, task, replies),
-        start=_likeliest(setup, model.belief(model.blank(), prior)),
+        start=_likeliest(setup, beliefs.belief_from(setup, task, model.blank())),
         steps=[
-            Step(answer=answer_log.view(setup, row), belief=_likeliest(setup, model.belief(evidence, prior)))
+            Step(
+                answer=answer_log.view(setup, row), belief=_likeliest(setup, beliefs.belief_from(setup, task, evidence))
+            )
             for row, evidence in trail[-MOST_STEPS:]
         ],
         results=[

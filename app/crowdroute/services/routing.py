@@ -21,6 +21,8 @@ def lease(project: Project, request: LeaseRequest, key: str | None = None) -> Le
     if request.task is not None:
         leased = push(project, project.task(request.task, "task"), _workers(project, request, number), request.limit)
     elif number is not None:
+        if number in project.setup.wiring.models:
+            raise Invalid("A language model does not ask for work. Turn on `dispatch`, or push a `task`.", "worker")
         leased = pull(project, project.setup.workers[number], request.limit, request.candidates)
     else:
         raise Invalid("Give a `task`, for us to choose its worker, or a `worker`, for us to choose their task.")
@@ -32,6 +34,7 @@ def lease(project: Project, request: LeaseRequest, key: str | None = None) -> Le
 def _workers(project: Project, request: LeaseRequest, only: int | None) -> Flags:
     setup = project.setup
     allowed = np.ones(len(setup.workers), dtype=bool) if only is None else setup.these_workers([only])
+    allowed &= ~setup.joined  # a participant's promised tasks come by pull
     if request.candidates is not None:
         allowed &= setup.these_workers(
             setup.worker(id, "candidates", i).number for i, id in enumerate(request.candidates)

@@ -6,7 +6,7 @@ from crowdroute.db.records import Task, TruthSource
 from crowdroute.errors import Conflict
 from crowdroute.schemas.fields import Counts
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits, judging
+from crowdroute.services import audits, beliefs, judging
 from crowdroute.services.project import Project, first_of_each, unknown_task
 from crowdroute.services.settling import move, settle
 
@@ -45,9 +45,16 @@ def set_gold(project: Project, task: Task, label: int | None, *field: str | int)
         return False
     if label != task.truth and (task.confirmed or task.truth_source in ("ruling", "audit")):
         raise Conflict(f"An expert has ruled otherwise on {task.id!r}. Withdraw that ruling first.", *field)
+    if label not in (None, task.truth) and project.setup.guidelines.labels[label or 0].retired:
+        raise Conflict(f"{project.setup.name(label)!r} is retired, so no worker could give it.", *field)
     ruled = task.truth_source in ("ruling", "audit")
     task.confirmed = bool(task.confirmed or ruled)
     return _set_truth(project, task, label, "gold")
+
+
+def renew(project: Project, task: Task) -> None:
+    """Its known label holds under the current guidelines."""
+    beliefs.judge_under(project, task, project.setup.guidelines.version)
 
 
 def _rule_on_gold(project: Project, task: Task, label: int | None, index: int) -> bool:
@@ -56,6 +63,8 @@ def _rule_on_gold(project: Project, task: Task, label: int | None, index: int) -
     if label not in (None, task.truth) and not (disputed or was_confirmed):
         raise Conflict(f"{task.id!r} has another label as its `gold`. Change that instead.", index, "label")
     task.confirmed = label is not None
+    if task.confirmed:
+        renew(project, task)
     if label is not None and disputed:
         move(project, task, "done")
     return _set_truth(project, task, task.truth if label is None else label, "gold") or task.confirmed != was_confirmed
@@ -67,6 +76,7 @@ def _set_truth(project: Project, task: Task, label: int | None, source: TruthSou
         return False
     project.ledger.gold += (new_source == "gold") - (task.truth_source == "gold")
     task.truth, task.truth_source = label, new_source
+    beliefs.judge_under(project, task, None if label is None else project.setup.guidelines.version)
     if task.reason == "disputed_gold":
         move(project, task, "done")
     if task.answers or project.setup.learning.findings:

@@ -18,7 +18,7 @@ from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.db.writer import Writer
 from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.services import events, leases
+from crowdroute.services import events, leases, participants
 from crowdroute.services.project import ADMIN, Caller, Project
 from crowdroute.services.setup import Setup
 
@@ -96,6 +96,8 @@ class Service(Reader):
         milestones = events.milestones(project)
         if leases.expiry_due(project):
             leases.expire(project)
+            if project.setup.wiring.links:
+                participants.release_idle(project)
         result = use_case(project)
         if milestones is not None:
             events.of_milestones(project, milestones)

@@ -60,6 +60,8 @@ def place(priority: int, order: int) -> int:
 
 def _decide(project: Project, task: Task, verdicts: Verdicts) -> None:
     status, reason = verdicts.of(task)
+    if status != "done" and task.truth is None and beliefs.judge_under(project, task, None):
+        status, reason = verdicts.of(task)
     while status == "open" and task.waiting and books.buy_waiting(project, task):
         verdicts = Verdicts(project, [task])
         status, reason = verdicts.of(task)
@@ -68,6 +70,8 @@ def _decide(project: Project, task: Task, verdicts: Verdicts) -> None:
     if task.erased and (status != "done" or task.truth_source == "gold"):  # there is nothing left to show
         status, reason = "cancelled", None
     move(project, task, status, reason)
+    if status == "done":
+        task.finished_under = task.finished_under or project.setup.guidelines.version
     task.passed = project.setup.settings.target_confidence if status == "done" and task.truth is None else None
     if status == "open" and task.waits_until is not None:
         task.waits_until = None if task.has_waited(project.now) else project.ledger.watch(task.waits_until)
@@ -117,5 +121,5 @@ def _wants_lease(project: Project, task: Task) -> bool:
         asked = setup.workers[number].principal_set
         agreeing.append(setup.reply(number, int(setup.mask(asked)[leader]) if asked else leader, asked))
     *_, evidence = beliefs.accumulate(setup.model, beliefs.evidence_of(setup, task), agreeing, len(agreeing))
-    hoped = setup.model.belief(evidence, beliefs.prior_of(task))
+    hoped = setup.model.belief(evidence, beliefs.prior_of(setup, task))
     return not stopping.past(hoped[leader], setup.settings.target_confidence)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core import audit, routing
+from crowdroute.core import audit, relabelling, routing
 from crowdroute.core.arrays import Flags, Floats
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import LearnedModel
@@ -18,21 +18,16 @@ from crowdroute.core.policies import POLICIES
 from crowdroute.core.router import Router
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import constant, matches
-from crowdroute.db.tables import credentials, fits, guidelines, projects, workers
+from crowdroute.db.tables import credentials, fits, projects, workers
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Invalid, NotFound
 from crowdroute.schemas.fields import to_micros
-from crowdroute.schemas.projects import Label, Settings
+from crowdroute.schemas.projects import Settings
+from crowdroute.services.guidelines import Guidelines
 from crowdroute.services.learning import Learning, subject_of
 from crowdroute.services.wiring import Wiring
 
 _SETTINGS = sa.select(projects.c.settings, projects.c.created_at).where(matches(projects, "pk"))
-_GUIDELINES = (
-    sa.select(guidelines)
-    .where(matches(guidelines, "project"), guidelines.c.version <= sa.bindparam("version"))
-    .order_by(guidelines.c.version.desc())
-    .limit(constant(1))
-)
 _WORKERS = sa.select(workers).where(matches(workers, "project")).order_by(workers.c.number)
 _FIT = sa.select(*fits.c["parameters", "audited_tasks", "guide_findings", "guide", "competence"]).where(
     matches(fits, "project")
@@ -42,6 +37,7 @@ _REVOKED = sa.select(credentials.c.number).where(
 )
 
 NO_QUEUE = ""
+EXPERT_QUALITY = 0.98  # of a worker of last resort who declares none
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +50,8 @@ class Worker:
     principal_set: str | None  # label positions, as JSON
     group: str | None
     repeatable: bool
+    last_resort: bool
+    link: int | None  # the public one that they joined by
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
     paused: bool
     suspended: bool
@@ -72,24 +70,14 @@ class Worker:
             row.principal_set,
             row.error_group,
             bool(row.repeatable),
+            bool(row.last_resort),
+            row.link,
             queues,
             bool(row.paused),
             row.suspension is not None,
             row.max_leases,
             row.max_daily_answers,
         )
-
-
-@dataclass(frozen=True)
-class Guidelines:
-    version: int
-    labels: list[Label]
-    instructions: str
-
-    @classmethod
-    def load(cls, tx: Transaction, project: int, version: int = 2**31 - 1) -> "Guidelines":
-        [row] = tx.all(_GUIDELINES, project=project, version=version)
-        return cls(row.version, [Label(**label) for label in json.loads(row.labels)], row.instructions)
 
 
 class Setup:
@@ -103,7 +91,9 @@ class Setup:
         self.wiring = Wiring(tx, ledger.pk)
         self.guidelines = Guidelines.load(tx, ledger.pk)
         self.labels = [label.name for label in self.guidelines.labels]
-        self._positions = {name: position for position, name in enumerate(self.labels)}
+        self._positions = {
+            name: at for at, label in enumerate(self.guidelines.labels) for name in (label.name, *label.former_names)
+        }
         self._masks: dict[str, Flags] = {}
         self._members: dict[str, Flags] = {}
         self._namers: dict[str, int] = {}
@@ -115,13 +105,18 @@ class Setup:
         self.active: Flags = np.array([not (worker.paused or worker.suspended) for worker in self.workers], dtype=bool)
         self.suspended: Flags = np.array([worker.suspended for worker in self.workers], dtype=bool)
         self.repeatable: Flags = np.array([worker.repeatable for worker in self.workers], dtype=bool)
+        self.last_resort: Flags = np.array([worker.last_resort for worker in self.workers], dtype=bool)
+        self.joined: Flags = np.array([worker.link is not None for worker in self.workers], dtype=bool)
         sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
         for worker in self.workers:
             if worker.principal_set:
                 sets[worker.number] = self.mask(worker.principal_set)
         groups: dict[str | None, int] = {None: UNGROUPED}
         self.declared = Declarations(
-            np.array([worker.quality for worker in self.workers], dtype=float),
+            np.array(
+                [worker.quality or (EXPERT_QUALITY if worker.last_resort else None) for worker in self.workers],
+                dtype=float,
+            ),
             sets,
             np.array([groups.setdefault(worker.group, len(groups)) for worker in self.workers], dtype=np.int64),
             np.array([worker.inherited for worker in self.workers], dtype=float),
@@ -167,6 +162,10 @@ class Setup:
         )
 
     @cached_property
+    def has_last_resort(self) -> bool:
+        return bool(self.last_resort.any())
+
+    @cached_property
     def has_caps(self) -> bool:
         own = any(worker.max_leases or worker.max_daily_answers for worker in self.workers)
         return bool(own or self.settings.max_leases or self.settings.max_daily_answers)
@@ -178,7 +177,8 @@ class Setup:
 
     @cached_property
     def blank_belief(self) -> Floats:
-        return self.model.belief(self.model.blank(), None)
+        belief, offered = self.model.belief(self.model.blank(), None), self.guidelines.offered()
+        return belief if offered is None else relabelling.within(belief, offered)
 
     @cached_property
     def staffed_queues(self) -> set[str]:
@@ -194,6 +194,9 @@ class Setup:
         if id not in self._by_id:
             raise NotFound(f"This project has no worker {id!r}.", *field)
         return self._by_id[id]
+
+    def has_label(self, name: str | None) -> bool:
+        return name in self._positions
 
     def has_worker(self, id: str) -> bool:
         return id in self._by_id
@@ -215,8 +218,15 @@ class Setup:
             self._masks[principal_set] = _flags(len(self.labels), json.loads(principal_set))
         return self._masks[principal_set]
 
-    def reply(self, worker: int, value: int, principal_set: str | None) -> Reply:
-        return Reply(worker, value, self.mask(principal_set) if principal_set else None)
+    def reply(self, worker: int, value: int, principal_set: str | None, version: int | None = None) -> Reply:
+        offered = self.guidelines.offered(version)
+        if principal_set:
+            return Reply(worker, value, self.mask(principal_set), offered)
+        return Reply(worker, value, None, offered if offered is None or offered[value] else None)
+
+    def in_play(self, task: Task) -> Flags | None:
+        """The labels that it may have, if not all. A change of labels leaves a finished task as it was."""
+        return self.guidelines.offered(task.finished_under)
 
     def these_workers(self, numbers: Iterable[int]) -> Flags:
         return _flags(len(self.workers), numbers)

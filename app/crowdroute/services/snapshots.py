@@ -28,7 +28,7 @@ PAGE = 50_000
 MOST_TOPICS = 100  # the commonest
 
 _ANSWERS = (
-    sa.select(answers.c.number, answers.c.task, answers.c.worker, answers.c.reply, answers.c.principal_set)
+    sa.select(*answers.c["number", "task", "worker", "reply", "guidelines", "principal_set"])
     .where(spanned(answers), beliefs.COUNTED)
     .order_by(answers.c.number)
     .limit(constant(PAGE))
@@ -55,19 +55,20 @@ class Refit:
     competence: bytes | None
     guidance: Guidance | None
     last_task: int
+    turns: list[int]  # of the labels
 
 
 def fit_snapshot(database: Database, project_id: str) -> Refit:
     with database.reading() as tx:
         ledger = load_ledger(tx, project_id)
         setup, given = Setup(tx, ledger), {row.number: row for row in tx.all(_GIVEN, **ledger.span())}
-        numbers, first_answers, replies, questions = _load_answers(tx, ledger, setup)
+        numbers, first_answers, replies, versions, questions = _load_answers(tx, ledger, setup)
         sample, draws = audits.load_sample(tx, ledger)
         study, topics = Study(tx, ledger, setup), dict(tx.tuples(_TOPICS, **ledger.span()))
     audited, weights = numbers.searchsorted([row.task for row in sample]), np.zeros(len(numbers))
     weights[audited] = _weights(sample, draws, first_answers - ledger.base, audited, len(setup.labels))
-    known, prior = _known_and_prior(given, numbers, len(setup.labels))
-    data = Dataset(replies, questions, setup.declared, known, weights, prior)
+    known, prior = _known_and_prior(setup, given, numbers)
+    data, current = _by_era(setup, Dataset(replies, questions, setup.declared, known, weights, prior), versions)
     fit = learning.fit(data, in_order=True)
     model = learning.LearnedModel(setup.declared, fit.parameters)
     guidance = (
@@ -88,7 +89,9 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
         by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, fit)
 
     # Rulings never reach a declared project's beliefs, so those need no holding out.
-    stored = (beliefs.from_bytes(given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample)
+    stored = (
+        beliefs.chances_of(setup, given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample
+    )
     predictions = fit.held_out if setup.learns else np.reshape(list(stored), (-1, data.labels))
     labels = np.array([setup.router.label_for(belief) for belief in predictions], dtype=np.int64)
     scored = audit.Sample(known[audited], labels, predictions[np.arange(len(labels)), labels], weights[audited])
@@ -99,8 +102,26 @@ def fit_snapshot(database: Database, project_id: str) -> Refit:
     }
     last_answer = ledger.base + ledger.last_answer
     found = json.dumps(findings)
-    learned = (fit.parameters, len(sample), found, numbers, fit.evidence, by_topic, guidance)
-    return Refit(ledger.pk, ledger.changes, last_answer, *learned, ledger.base + ledger.tasks)
+    learned = (fit.parameters, len(sample), found, numbers[current], fit.evidence[current], by_topic, guidance)
+    return Refit(ledger.pk, ledger.changes, last_answer, *learned, ledger.base + ledger.tasks, setup.guidelines.turns)
+
+
+def _by_era(setup: Setup, data: Dataset, versions: Ints) -> tuple[Dataset, Flags | slice]:
+    """Where labels have come or gone, a task teaches by the answers of its last era alone.
+
+    Also returns the tasks whose answers are all of this era. The rest are rebuilt from their answers.
+    """
+    guidelines, (task, _, reply, question) = setup.guidelines, data.answers
+    if len(guidelines.eras) == 1 and guidelines.offered() is None:
+        return data, slice(None)
+    era, last = np.searchsorted(guidelines.turns, versions, side="right"), np.zeros(data.tasks, int)
+    np.maximum.at(last, task, era)
+    offered, truth = guidelines.eras[last], data.known[task]
+    fair = (
+        (era == last[task]) & ((truth == UNKNOWN) | offered[task, truth]) & ((question != NAMED) | offered[task, reply])
+    )
+    current = (last == len(guidelines.turns)) & ~np.isin(np.arange(data.tasks), task[~fair])
+    return replace(data, answers=data.answers.take(fair), offered=offered), current
 
 
 def _guided(guidance: Guidance | None, numbers: Ints, data: Dataset) -> tuple[Floats | None, dict[int, int]]:
@@ -126,35 +147,38 @@ def _by_topic(data: Dataset, subjects: list[str | None], fit: learning.Fit) -> t
     return packed_competence(names, found[0]), found[1]
 
 
-def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Flags]:
-    """The answered tasks' numbers, the number of each one's first answer, the answers, and their yes/no questions."""
+def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Ints, Flags]:
+    """The answered tasks' numbers, and that of each one's first answer; the answers, their versions and questions."""
     questions: dict[str | None, int] = {None: NAMED}
-    pages, after = [np.empty((0, 5), dtype=np.int64)], 0
+    pages, after = [np.empty((0, 6), dtype=np.int64)], 0
     while rows := tx.tuples(_ANSWERS, **ledger.span(after)):
         pages.append(
-            np.array([(*row[:4], questions.setdefault(row[4], len(questions) - 1)) for row in rows], dtype=np.int64)
+            np.array([(*row[:5], questions.setdefault(row[5], len(questions) - 1)) for row in rows], dtype=np.int64)
         )
         after = rows[-1][0]
-    number, task, worker, reply, question = np.concatenate(pages).T
+    number, task, worker, reply, version, question = np.concatenate(pages).T
     numbers, firsts, task = np.unique(task, return_index=True, return_inverse=True)
     sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))
-    return numbers, number[firsts], Answers(task, worker, reply, question), sets
+    return numbers, number[firsts], Answers(task, worker, reply, question), version, sets
 
 
-def _known_and_prior(given: dict[int, Row], numbers: Ints, labels: int) -> tuple[Ints, Floats | None]:
-    known, prior = np.full(len(numbers), UNKNOWN), None
+def _known_and_prior(setup: Setup, given: dict[int, Row], numbers: Ints) -> tuple[Ints, Floats | None]:
+    known, prior, labels = np.full(len(numbers), UNKNOWN), None, len(setup.labels)
     for row, at in zip(given.values(), numbers.searchsorted(list(given)).tolist(), strict=True):
         if row.truth is not None:
             known[at] = row.truth
         if row.prior:
             prior = np.full((len(numbers), labels), np.nan) if prior is None else prior
-            prior[at] = beliefs.from_bytes(row.prior)
+            prior[at] = beliefs.chances_of(setup, row.prior)
     return known, prior
 
 
 def _weights(sample: list[Row], draws: list[Row], first_answers: Ints, audited: Ints, labels: int) -> Floats:
     times = np.maximum.accumulate(np.array([draw.last_answer for draw in draws], dtype=np.int64))
     populations = np.sort(first_answers).searchsorted(times, side="right").clip(1)
-    chances = [from_json(draw.chances) or [1 / size] * labels for draw, size in zip(draws, populations, strict=True)]
+    chances = [
+        [*(from_json(draw.chances) or ()), *[1 / size] * labels][:labels]
+        for draw, size in zip(draws, populations, strict=True)
+    ]
     taken_by, label = np.array([(row.draw, row.label) for row in sample], dtype=np.int64).reshape(-1, 2).T
     return audit.weights(np.reshape(chances, (-1, labels)), taken_by, times.searchsorted(first_answers[audited]), label)

@@ -9,22 +9,28 @@ import sqlalchemy as sa
 
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed, unindexed
-from crowdroute.db.tables import SPAN, contents, tasks
+from crowdroute.db.tables import SPAN, answers, contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
 from crowdroute.schemas.fields import Counts, Page, from_json, to_json
-from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload, TaskView
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskFilter, TaskQuery, TaskUpload, TaskView
 from crowdroute.services import beliefs, guiding, judging, leases, queues, rulings
 from crowdroute.services.project import Project, first_of_each, page
 from crowdroute.services.settling import move, place, put_on_offer, settle
 from crowdroute.services.setup import NO_QUEUE, Setup
+from crowdroute.services.sweeps import STARTED
 
 LEAST_PRIOR = 1e-9  # a prior of zero could never be outweighed, however many workers disagreed
 PRIOR_ROUNDING = 0.02  # how far from 1 a sum of rounded probabilities may be
 
 _DOCUMENTS = ("data", "meta", "features")
 _CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
+_OLDEST_VERSION = (
+    sa.select(sa.func.min(answers.c.guidelines))
+    .where(answers.c.task == tasks.c.number, beliefs.COUNTED)
+    .scalar_subquery()
+)
 
 
 Draft = tuple[str, str | None, str | None, str | None, TaskChange | None]  # an id, the documents as JSON, the rest
@@ -102,8 +108,8 @@ def make_gold(project: Project, id: str, label: str | None) -> None:
 
 def shown(project: Project, found: Sequence[Task]) -> dict[str, Any]:
     """Each one's `data`, by its id."""
-    stored = _contents(project, found)
-    return {task.id: from_json(stored[task.number].data) for task in found}
+    data = project.data(task.number for task in found)
+    return {task.id: data[task.number] for task in found}
 
 
 def read(project: Project, id: str) -> TaskView:
@@ -112,8 +118,16 @@ def read(project: Project, id: str) -> TaskView:
 
 def search(project: Project, query: TaskQuery, reach: int = SPAN) -> Page[TaskView]:
     """It looks at no more than `reach` tasks. A page that this cuts short has a cursor, even if it is empty."""
-    found, last = Task.select(), min(int(query.cursor or 0) + reach, project.ledger.tasks)
+    found, last = matching(project, query), min(int(query.cursor or 0) + reach, project.ledger.tasks)
     base = project.ledger.base
+    rows, cursor = page(project.tx, found.where(tasks.c.number <= base + last), tasks.c.number, query, base)
+    cursor = cursor or (str(last) if last < project.ledger.tasks else None)
+    return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
+
+
+def matching(project: Project, query: TaskFilter) -> sa.Select[Any]:
+    """The caller keeps it to the project's range."""
+    found = Task.select()
     if status := query.status or (query.reason and "review"):
         found = found.where(tasks.c.status == constant(status))
     if query.reason:
@@ -121,22 +135,19 @@ def search(project: Project, query: TaskQuery, reach: int = SPAN) -> Page[TaskVi
     if query.queue:
         found = found.where(unindexed(tasks.c.queue) == query.queue)
     if query.label:
-        found = found.where(
-            sa.func.coalesce(tasks.c.truth, tasks.c.label) == project.setup.position(query.label, "label")
-        )
+        label = project.setup.position(query.label, "label")
+        found = found.where(sa.func.coalesce(tasks.c.truth, tasks.c.label) == label)
     if query.decided_by == "model":
         found = found.where(tasks.c.prediction.is_not(None), tasks.c.answers == 0, tasks.c.truth.is_(None))
     elif query.decided_by:
         found = found.where(tasks.c.truth_source == constant(query.decided_by))
     if query.below is not None:
-        found = found.where(
-            tasks.c.started == constant(True), tasks.c.truth.is_(None), tasks.c.confidence < query.below
-        )
+        found = found.where(STARTED, tasks.c.truth.is_(None), tasks.c.confidence < query.below)
     if query.search:
         found = found.where(sa.func.replace(tasks.c.id, query.search, "") != tasks.c.id)  # the same on both databases
-    rows, cursor = page(project.tx, found.where(tasks.c.number <= base + last), tasks.c.number, query, base)
-    cursor = cursor or (str(last) if last < project.ledger.tasks else None)
-    return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
+    if query.before_version:
+        found = found.where(STARTED, query.before_version > _OLDEST_VERSION)
+    return found
 
 
 def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
@@ -148,9 +159,11 @@ def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
             priority=task.priority,
             queue=task.queue or None,
             topic=task.topic,
-            prediction=project.setup.by_label(beliefs.from_bytes(task.prediction)) if task.prediction else None,
+            prediction=project.setup.by_label(beliefs.chances_of(project.setup, task.prediction))
+            if task.prediction
+            else None,
             gold=project.setup.name(task.truth) if task.truth_source == "gold" else None,
-            prior=project.setup.by_label(beliefs.from_bytes(task.prior)) if task.prior else None,
+            prior=project.setup.by_label(beliefs.chances_of(project.setup, task.prior)) if task.prior else None,
         )
         for task in found
     ]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core import overlap
+from crowdroute.core import overlap, relabelling
 from crowdroute.core.active import classifier, guide, ordering
 from crowdroute.core.active.curves import learning_curves
 from crowdroute.core.active.guide import Aims, Assessment, Guide, Lessons
@@ -23,8 +23,9 @@ from crowdroute.services.service import load_ledger
 from crowdroute.services.setup import Setup
 
 _FIRST_ANSWER = sa.select(sa.func.min(answers.c.number)).where(answers.c.task == tasks.c.number).scalar_subquery()
+_VERSION = sa.select(sa.func.max(answers.c.guidelines)).where(answers.c.task == tasks.c.number).scalar_subquery()
 _ANSWERED = (
-    sa.select(*tasks.c["number", "evidence", "prediction"], _FIRST_ANSWER.label("first"))
+    sa.select(*tasks.c["number", "evidence", "prediction"], _FIRST_ANSWER.label("first"), _VERSION.label("version"))
     .where(
         spanned(tasks), tasks.c.started == constant(True), tasks.c.answers > constant(0), tasks.c.evidence.is_not(None)
     )
@@ -47,9 +48,7 @@ class Study:
         self.source = material.source_of(tx, setup.settings, ledger)
         needs_library = self.source != "uploaded" or setup.settings.criterion in guide.NEED_MEMBERS
         self._is_able = self.source is not None and (material.can_train() or not needs_library)
-        self._material = (
-            material.load(tx, setup.settings, ledger, self.source) if self.source and self._is_able else None
-        )
+        self._material = material.load(tx, setup, ledger, self.source) if self.source and self._is_able else None
         self._answered = tx.all(_ANSWERED, **ledger.span()) if self._material else []
         self._audited = audits.counted_tasks(tx, ledger) if self._material else []
 
@@ -106,6 +105,11 @@ class Study:
             likelihoods[pool.tasks.searchsorted(answered[usable])] = model.belief(
                 evidence[usable], np.full(labels, 1 / labels)
             )
+        for row in self._answered if self._setup.guidelines.turns else ():
+            offered, at = self._setup.guidelines.offered(row.version), pool.tasks.searchsorted(row.number)
+            if offered is not None and row.number in pool.tasks[at : at + 1] and likelihoods[at].any():
+                among = relabelling.within(likelihoods[at], offered) * offered.mean()
+                likelihoods[at] = np.where(offered, among, 1 / labels)
         likelihoods[pool.truths >= 0] = np.eye(labels)[pool.truths[pool.truths >= 0]]
         taught = np.flatnonzero(likelihoods.any(axis=1))
         folds = np.array(
@@ -126,7 +130,9 @@ class Study:
             ]
             if not new:
                 return last
-            surprise = 1 - np.mean([beliefs.from_bytes(row.prediction) @ taught[row.number] for row in new])
+            surprise = 1 - np.mean(
+                [beliefs.chances_of(self._setup, row.prediction) @ taught[row.number] for row in new]
+            )
             weights = ordering.rewarded(weights, last["drawn"], float(surprise))
         drawn = int(rng.choice(len(weights), p=ordering.chances_of(weights)))
         return {"weights": weights.tolist(), "drawn": drawn, "after": self._ledger.last_answer}

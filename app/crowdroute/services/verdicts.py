@@ -82,7 +82,7 @@ class Verdicts:
         lot, evidence = overlap.lot(task.position), setup.learned.known_from[author]
         if lot >= overlap.check_rate(evidence, 1, 1) or not (voice := setup.router.voice_of(author))[others].all():
             return False
-        checkers = self._replies.unused(task) & setup.active & ~voice
+        checkers = self._replies.unused(task) & setup.active & ~setup.last_resort & ~voice
         if not checkers.any() or project.arrivals.are_all(voice):
             return False
         if lot >= overlap.check_rate(evidence, setup.prices[author], setup.prices[checkers].min()):
@@ -100,7 +100,7 @@ class Verdicts:
         if left * setup.least_strength(task.queue, task.replies) > ROOM * math.log1p(odds * (len(setup.labels) - 1)):
             return False
         strongest = int((setup.model.strengths * self._replies.unused(task)).argmax())
-        evidence, prior = beliefs.evidence_of(setup, task), beliefs.prior_of(task)
+        evidence, prior = beliefs.evidence_of(setup, task), beliefs.prior_of(setup, task)
         return stopping.out_of_reach(setup.model, evidence, prior, strongest, left, settings.target_confidence)
 
     @cached_property

@@ -18,7 +18,7 @@ def of_worker(project: Project, id: str) -> VoidPreview:
     for number, task in project.tasks_numbered(sample).items():
         if task.truth is None and task.status != "cancelled":
             others = [reply for reply in histories[number] if reply.worker != worker]
-            belief = setup.model.belief(beliefs.evidence_from(setup.on(task).model, others), beliefs.prior_of(task))
+            belief = beliefs.belief_from(setup, task, beliefs.evidence_from(setup.on(task).model, others))
             label, has_label = setup.router.label_for(belief), bool(others or task.prior or task.prediction)
             holds = len(others) >= setup.settings.min_answers and stopping.past(
                 belief[label], setup.settings.target_confidence

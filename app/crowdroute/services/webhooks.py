@@ -24,7 +24,8 @@ HEALTHY = {"failures": 0, "error": None, "rests_until": 0}
 STANDING = sa.select(webhooks).where(webhooks.c.url.is_not(None))
 
 _OF_PROJECT = STANDING.where(matches(webhooks, "project"))
-_NUMBERED = _OF_PROJECT.where(matches(webhooks, "number"))
+_ADDRESSED = webhooks.c.model.is_(None)
+_NUMBERED = _OF_PROJECT.where(matches(webhooks, "number"), _ADDRESSED)
 _LAST = sa.select(sa.func.max(webhooks.c.number)).where(matches(webhooks, "project"))
 _GIVE_UP = (
     deliveries.update()
@@ -35,44 +36,54 @@ _GIVE_UP = (
 
 
 def create(project: Project, new: NewWebhook) -> IssuedWebhook:
-    worker, others = project.worker_named(new.worker), project.tx.all(_OF_PROJECT, project=project.pk)
+    worker = project.worker_named(new.worker)
+    return IssuedWebhook(**_fields(project, add(project, worker, _columns(new, worker))))
+
+
+def add(project: Project, worker: int | None, columns: dict[str, Any]) -> Row:
+    others = project.tx.all(_OF_PROJECT, project=project.pk)
     if len(others) >= MAX_WEBHOOKS:
         raise Conflict(f"A project can have at most {MAX_WEBHOOKS:,} webhooks. Delete one first.")
     for other in others:
         if worker is not None and other.worker == worker:
-            raise Conflict(f"{new.worker!r} already has an endpoint, webhook {other.number}. Change that.", "worker")
+            what = "is a language model" if other.model else f"has an endpoint, webhook {other.number}"
+            raise Conflict(f"{project.setup.workers[worker].id!r} already {what}. Change that.", "worker")
     [(last,)] = project.tx.tuples(_LAST, project=project.pk)
     row = project.tx.insert(
         webhooks,
-        **_columns(new, worker) | {"worker": worker} | signing.fresh() | HEALTHY,
+        **columns | {"worker": worker} | signing.fresh() | HEALTHY,
         project=project.pk,
         number=(last or 0) + 1,
         created_at=project.now,
     )
     project.revise()
-    return IssuedWebhook(**_fields(project, row))
+    return row
 
 
 def change(project: Project, id: int, fields: WebhookChange) -> WebhookView:
     columns = _columns(fields, find(project, id).worker)
-    _save(project, id, {name: columns[name] for name in fields.model_fields_set} | HEALTHY)
+    save(project, id, {name: columns[name] for name in fields.model_fields_set} | HEALTHY)
     return read(project, id)
 
 
 def rotate(project: Project, id: int, rotation: Rotation) -> IssuedWebhook:
-    _save(project, id, signing.rotated(find(project, id), project.now + rotation.grace_seconds))
+    save(project, id, signing.rotated(find(project, id), project.now + rotation.grace_seconds))
     return IssuedWebhook(**_fields(project, find(project, id)))
 
 
 def delete(project: Project, id: int) -> None:
-    _save(project, find(project, id).number, {"url": None, "error": None} | signing.fresh())
+    remove(project, find(project, id).number)
+
+
+def remove(project: Project, id: int) -> None:
+    save(project, id, {"url": None, "error": None} | signing.fresh())
     project.tx.run(_GIVE_UP, pk=project.pk, of=id)
 
 
 def delete_endpoints(project: Project, workers: set[int]) -> None:
     for row in project.tx.all(_OF_PROJECT, project=project.pk):
         if row.worker in workers:
-            delete(project, row.number)
+            remove(project, row.number)
 
 
 def read(project: Project, id: int) -> WebhookView:
@@ -80,7 +91,9 @@ def read(project: Project, id: int) -> WebhookView:
 
 
 def search(project: Project, paging: Paging) -> Page[WebhookView]:
-    rows, cursor = page(project.tx, STANDING.where(webhooks.c.project == project.pk), webhooks.c.number, paging)
+    rows, cursor = page(
+        project.tx, STANDING.where(webhooks.c.project == project.pk, _ADDRESSED), webhooks.c.number, paging
+    )
     return Page(items=[WebhookView(**_fields(project, row)) for row in rows], next_cursor=cursor)
 
 
@@ -90,7 +103,7 @@ def find(project: Project, id: int) -> Row:
     return row
 
 
-def _save(project: Project, id: int, columns: dict[str, Any]) -> None:
+def save(project: Project, id: int, columns: dict[str, Any]) -> None:
     project.tx.update(webhooks, project=project.pk, number=id, **columns)
     project.revise()
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crowdroute.db.transaction import Row
-from crowdroute.errors import Invalid
+from crowdroute.errors import Conflict, Invalid
 from crowdroute.schemas.fields import Counts, to_json, to_micros
 from crowdroute.schemas.workers import WorkerChange, WorkerDetail, WorkerUpload
 from crowdroute.services import crowd, reliability
@@ -19,7 +19,7 @@ _NO_RECORD = (
 )
 
 
-def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
+def upload(project: Project, items: Sequence[WorkerUpload], link: int | None = None) -> Counts:
     known = {row.id: row for row in crowd.rows(project, project.setup.known_workers(item.id for item in items))}
     new: list[dict[str, Any]] = []
     edits: list[dict[str, Any]] = []
@@ -30,7 +30,7 @@ def upload(project: Project, items: Sequence[WorkerUpload]) -> Counts:
             values = _columns(project.setup, item, index)
             _check_quality(project.setup, values, index)
             identity = {"project": project.pk, "number": len(project.setup.workers) + len(new), "id": item.id}
-            new.append(identity | values | _NO_RECORD | {"created_at": project.now})
+            new.append(identity | values | _NO_RECORD | {"link": link, "created_at": project.now})
     crowd.save(project, new, edits)
     return Counts(created=len(new), updated=len(edits), unchanged=len(items) - len(new) - len(edits))
 
@@ -54,6 +54,7 @@ def _columns(setup: Setup, fields: WorkerChange, *at: int) -> dict[str, Any]:
         "principal_set": to_json(positions),
         "error_group": fields.group,
         "repeatable": fields.repeatable,
+        "last_resort": fields.last_resort,
         "queues": to_json(sorted(fields.queues)),
         "max_leases": fields.max_leases,
         "max_daily_answers": fields.max_daily_answers,
@@ -75,6 +76,8 @@ def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> lis
     values = _columns(project.setup, fields, *at)
     edits = {name: new for name, new in values.items() if name in given and new != getattr(stored, name)}
     _check_quality(project.setup, stored._asdict() | edits, *at)
+    if stored.link is not None and edits.keys() & {"cost", "max_leases"}:
+        raise Conflict("A participant was promised their terms when they joined, and those cannot change.", *at)
     if "quality" in edits:  # the later word stands
         edits["inherited"] = None
     if edits.get("suspension", "") is None:  # reinstated: judged afresh, and watched like a newcomer

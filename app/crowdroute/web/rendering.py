@@ -81,7 +81,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"link": link, "to": to, "event_types": get_args(EventType), "charts": charts}
+templates.globals |= {"link": link, "to": to, "event_types": get_args(EventType), "charts": charts, "zip": zip}
 templates.filters |= {each.__name__: each for each in (plain, counted, money, percent, duration, moment, excerpt)}
 templates.filters |= {
     "n": "{:,.0f}".format,

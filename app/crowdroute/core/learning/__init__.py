@@ -4,6 +4,7 @@ views        what a view of the crowd holds: each worker's record, and the rates
 batches      the arithmetic of answers, in runs of whole tasks
 em           fitting the two views, and weighing one against the other
 groups       workers who count as one voice
+unanimity    how far a group can be trusted when it agrees
 correlation  how often the others' errors coincide
 drift        workers who have got worse
 evidence     what the fitted views make of each task

@@ -120,6 +120,8 @@ class Batch:
     asked: Questions
     known: Ints
     log_prior: Floats | None  # label × task, with NaN for a task that has no prior of its own
+    offered: Flags | None  # label × task
+    verdicts: Floats | None  # label × task
     checked: Flags  # the tasks to learn from: only a second voice or a known label can check an answer
 
     @property
@@ -155,11 +157,14 @@ def _batch(data: Dataset, group: Ints, tasks: slice, rows: Ints) -> Batch:
     voice, named = 1 / peers(group[answers.worker], answers.task), answers.question == NAMED
     first = (np.diff(answers.task, prepend=-1) | np.diff(answers.worker, prepend=-1)) != 0  # of a worker's repeats
     voices = np.minimum(*(np.bincount(answers.task, each, len(known)) for each in (voice, first)))
+    verdicts = None if data.verdicts is None else data.verdicts[tasks].T
     return Batch(
         tasks,
         Namings(answers.take(named), voice[named]),
         Questions(answers.take(~named), voice[~named], data.questions),
         known,
         log_prior=None if data.prior is None else np.log(np.maximum(data.prior[tasks].T, TINY)),
-        checked=(voices > 1.5) | (known != UNKNOWN),
+        offered=None if data.offered is None else data.offered[tasks].T,
+        verdicts=verdicts,
+        checked=(voices > 1.5) | (known != UNKNOWN) | (verdicts is not None and ~np.isnan(verdicts[0])),
     )

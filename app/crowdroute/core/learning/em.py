@@ -54,7 +54,11 @@ def _e_step(batch: Batch, found: Estimate) -> Floats:
     log_prior = found.log_prior[:, None]
     if batch.log_prior is not None:
         log_prior = np.where(np.isnan(batch.log_prior), log_prior, batch.log_prior)
+    if batch.offered is not None:
+        log_prior = np.where(batch.offered, log_prior, -np.inf)
     posterior = softmax((batch.scores(found.view, [part.voice for part in batch.parts]) + log_prior).T).T
+    if batch.verdicts is not None:
+        posterior = np.where(np.isnan(batch.verdicts), posterior, batch.verdicts)
     fixed = np.flatnonzero(batch.known != UNKNOWN)
     posterior[:, fixed] = np.arange(len(posterior))[:, None] == batch.known[fixed]
     return posterior * batch.checked
@@ -72,10 +76,14 @@ def _m_step(
     labels = declared.labels
     slots = Record(*np.zeros((2, labels + 2, len(declared.quality))))
     errors, classes = np.full((labels, labels), float(PATTERN_WEIGHT)), np.full(labels, float(CLASS_WEIGHT))
+    unoffered = np.zeros(labels)
     for batch, posterior in zip(batches, posteriors, strict=True):
         classes += posterior.sum(axis=1)
+        if batch.offered is not None:
+            unoffered += ~batch.offered @ posterior.sum(axis=0)
         for part in batch.parts:
             part.count(posterior, slots, errors)
+    classes /= 1 - unoffered / classes.sum()  # a label's share is of the tasks on which it was offered
     slots.right[:] *= said.unflattered(slots.right)
     np.fill_diagonal(errors, 0)
     pattern = errors / (errors.sum(axis=1, keepdims=True) + TINY)

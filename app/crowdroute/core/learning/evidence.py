@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, Ints
+from crowdroute.core.arrays import Floats, Ints, logit
 from crowdroute.core.dataset import UNKNOWN, Answers, Dataset
-from crowdroute.core.learning import groups
+from crowdroute.core.learning import groups, unanimity
 from crowdroute.core.learning.batches import Batch
 from crowdroute.core.learning.em import Estimate
 from crowdroute.core.learning.pool import COIN, CONFUSION, PROOF, ROWS, VOICES
@@ -14,12 +14,13 @@ DECIMALS = 9  # rounding to these keeps a tie a tie
 
 
 def gather(
-    data: Dataset, batches: list[Batch], coin: Estimate, confusion: Estimate, group: Ints, gold: Record
+    data: Dataset, batches: list[Batch], coin: Estimate, confusion: Estimate, group: Ints, gold: Record, united: Floats
 ) -> Floats:
     """task × row × label: see `pool`."""
     evidence = np.zeros((data.tasks, ROWS, data.labels))
     gold, accuracy = gold.with_prior(data.declared.quality, UNPROVEN), confusion.view.overall.accuracy
-    echo = groups.echo(group, accuracy)
+    echo, voices = groups.echo(group, accuracy), unanimity.voices(united, accuracy, data.labels)
+    is_measured = not np.isnan(united).all()
     for batch, by_coin, by_confusion in zip(batches, coin.posteriors, confusion.posteriors, strict=True):
         rows, weights = np.zeros((ROWS, *by_coin.shape)), []
         for part in batch.parts:
@@ -28,6 +29,10 @@ def gather(
             weights.append((1 - echo[worker] ** repeats) / (1 - echo[worker]) / repeats)  # the mean of 1, echo, echo²…
             known = 1.0 * (batch.known[task] != UNKNOWN)
             proven = proof(gold.of(worker).without(known * part.credit(by_coin), known), accuracy[worker])
+            if is_measured and part is batch.named:
+                agreeing = np.flatnonzero((repeats > 1) & ~np.isnan(united[worker]))
+                weights[-1][agreeing] = np.minimum(voices[worker] / repeats, 1)[agreeing]
+                proven[agreeing] = np.maximum(proven, logit(united)[worker])[agreeing]
             for label in range(data.labels):
                 backing = np.flatnonzero(part.agrees(label))
                 np.maximum.at(rows[PROOF, label], task[backing], proven[backing])

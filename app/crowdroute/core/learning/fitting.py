@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdroute.core.arrays import Floats, Ints
 from crowdroute.core.dataset import UNGROUPED, UNKNOWN, Dataset
-from crowdroute.core.learning import drift, em, groups
+from crowdroute.core.learning import drift, em, groups, unanimity
 from crowdroute.core.learning.batches import Batch, split
 from crowdroute.core.learning.calibration import calibrate
 from crowdroute.core.learning.correlation import LEAST_CORRELATION, correlation, knee
@@ -65,10 +65,11 @@ def _fit(data: Dataset) -> tuple[Parameters, Floats]:
     gold = groups.gold_record(data)
     twins = groups.find_twins(data, gold)
     group = groups.join(data.declared.group, twins)
-    batches, coin, shared = _fit_coin(data, group, twins)
+    united, verdicts = unanimity.measure(data, gold) or (np.full(data.workers, np.nan), None)
+    batches, coin, shared = _fit_coin(replace(data, verdicts=verdicts), group, twins)
     confusion = em.estimate(batches, data.declared, coin=False, log_prior=_class_prior(coin, shared))
 
-    evidence = gather(data, batches, coin, confusion, group, gold)
+    evidence = gather(data, batches, coin, confusion, group, gold, united)
     log_prior = np.array([coin.log_prior, confusion.log_prior]).round(DECIMALS)
     shares = em.shares(misfit(batches, evidence, log_prior), shared)
     pool = Pool(log_prior, shares, knee(shared, coin.view.slots.seen.sum()))
@@ -78,7 +79,7 @@ def _fit(data: Dataset) -> tuple[Parameters, Floats]:
         prior = None if data.prior is None else data.prior[audited]
         pool = calibrate(pool, evidence[audited], prior, data.known[audited], data.audit[audited])
     views, former = [coin.view, confusion.view], np.full(data.workers, np.nan)
-    return Parameters(views, pool, gold, _checked(batches, confusion), twins, former), evidence
+    return Parameters(views, pool, gold, _checked(batches, confusion), twins, former, united), evidence
 
 
 def _fit_coin(data: Dataset, group: Ints, twins: Ints) -> tuple[list[Batch], Estimate, float]:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, Ints, logit
+from crowdroute.core import relabelling
+from crowdroute.core.arrays import Flags, Floats, Ints, logit
 from crowdroute.core.channels import Channels
 from crowdroute.core.dataset import UNGROUPED, Declarations
-from crowdroute.core.learning import groups
+from crowdroute.core.learning import groups, unanimity
 from crowdroute.core.learning.parameters import Parameters
 from crowdroute.core.learning.pool import PROOF, ROWS, VOICES
 from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, OUTSIDE, UNPROVEN, WORKER_WEIGHT, proof
@@ -28,7 +29,7 @@ class LearnedModel:
     """Without parameters, it goes by the declarations alone. Those may have changed since the fit."""
 
     def __init__(self, declared: Declarations, parameters: bytes | None) -> None:
-        fitted = Parameters.from_bytes(parameters, declared.expected) if parameters else Parameters.blank(declared)
+        fitted = Parameters.from_bytes(parameters, declared) if parameters else Parameters.blank(declared)
         coin, confusion = fitted.views
         self.accuracy, self.checked = confusion.overall.accuracy, fitted.checked
         self.newcomer_accuracy, self.former_accuracy = confusion.newcomer, fitted.former
@@ -37,6 +38,9 @@ class LearnedModel:
         self._declared, self._pool, self._errors = declared, fitted.pool, confusion.pattern
         self.group = groups.join(declared.group, fitted.twins)
         self.echo = groups.echo(self.group, self.accuracy)
+        self._united = fitted.united
+        self._voices = unanimity.voices(self._united, self.accuracy, declared.labels)
+        self.errs_apart = self._voices > unanimity.APART
         self._proof = proof(fitted.gold.with_prior(declared.quality, UNPROVEN), self.accuracy)
         self._beats_chance = coin.beats_chance | confusion.beats_chance
         self._rates = np.stack([coin.rates.T, confusion.rates.T], axis=1)  # worker × view × slot
@@ -87,7 +91,7 @@ class LearnedModel:
     def at_best(self, evidence: Floats, label: int, worker: int, answers: int) -> Floats:
         evidence = evidence.copy()
         evidence[:PROOF, label] += answers * self.strengths[worker]
-        evidence[PROOF, label] = max(evidence[PROOF, label], self._proof.max())
+        evidence[PROOF, label] = np.nanmax([evidence[PROOF, label], self._proof.max(), logit(self._united[worker])])
         evidence[VOICES, label] += answers
         return evidence
 
@@ -113,6 +117,9 @@ class LearnedModel:
         members = np.flatnonzero(self.group == self.group[worker]).tolist() if self.is_grouped(worker) else []
         return [other for other in members if other != worker]
 
+    def group_accuracy(self, worker: int) -> float | None:
+        return None if np.isnan(self._united[worker]) else float(self._united[worker])
+
     def is_grouped(self, worker: int) -> bool:
         return bool(self.group[worker] != UNGROUPED)
 
@@ -120,17 +127,26 @@ class LearnedModel:
         return self._blank
 
     def absorb(self, evidence: Floats, reply: Reply, earlier: Sequence[Reply] = ()) -> Floats:
-        evidence, worker = evidence.copy(), reply.worker
+        before, evidence, worker = evidence, evidence.copy(), reply.worker
         backed = reply.value if reply.asked is None else reply.asked == reply.value
         evidence[PROOF, backed] = np.maximum(evidence[PROOF, backed], self._proof[worker])
         group = self.group[worker]
         alike = [other for other in earlier if UNGROUPED != group == self.group[other.worker] and reply.echoes(other)]
         if alike:
             evidence[:PROOF] += self._chorus([*alike, reply]) - self._chorus(alike)
+            if reply.asked is None:
+                evidence[PROOF, backed] = np.fmax(evidence[PROOF, backed], logit(self._united[worker]))
         else:
             evidence[:PROOF] += np.log(self._likelihood(reply))
             evidence[VOICES, backed] += 1
+        if reply.offered is not None:
+            evidence[:PROOF] = relabelling.sparing(
+                before[:PROOF], evidence[:PROOF], reply.offered, self._pool.log_prior
+            )
         return evidence
+
+    def excluding(self, evidence: Floats, in_play: Flags) -> Floats:
+        return np.vstack([relabelling.excluding(evidence[:PROOF], in_play), evidence[PROOF:]])
 
     def belief(self, evidence: Floats, prior: Floats | None) -> Floats:
         """For one task, or for many. Where there is no prior, or a row of NaN, a task takes the model's."""
@@ -149,14 +165,17 @@ class LearnedModel:
             return np.asarray(np.where(reply.asked == reply.value, right, 1 - right))
         hit = rates[:, reply.value]
         likelihood: Floats = (1 - rates[:, :OUTSIDE]) * self._patterns[reply.value]
+        if reply.offered is not None:  # their errors could go nowhere else
+            likelihood /= self._patterns[reply.offered].sum(axis=0)
         if self._beats_chance[reply.worker]:
             np.minimum(likelihood, hit[:, None], out=likelihood)
         likelihood[:, reply.value] = hit
         return likelihood
 
     def _chorus(self, replies: list[Reply]) -> Floats:
-        """One reply from several of a group. The strongest counts in full, so that their order cannot matter."""
+        """One reply from several of a group. Their order cannot matter: the strongest counts in full, or all alike."""
         scores = np.log(np.stack([self._likelihood(reply) for reply in replies], axis=-1))
-        against = np.sort(scores - scores.max(axis=1, keepdims=True))
-        together: Floats = against @ self.echo[replies[0].worker] ** np.arange(len(replies))
-        return together
+        against, voices = scores - scores.max(axis=1, keepdims=True), self._voices[[each.worker for each in replies]]
+        if np.isnan(voices).any() or any(each.asked is not None for each in replies):
+            return np.asarray(np.sort(against) @ self.echo[replies[0].worker] ** np.arange(len(replies)))
+        return np.asarray(against @ np.minimum(voices / len(replies), 1))

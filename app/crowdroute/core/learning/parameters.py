@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdroute.core import relabelling
 from crowdroute.core.arrays import Floats, Ints
 from crowdroute.core.channels import even_errors
 from crowdroute.core.dataset import Declarations
@@ -20,6 +21,7 @@ class Parameters(NamedTuple):
     checked: Floats  # for each worker: how many golden answers would have told as much about their accuracy
     twins: Ints
     former: Floats  # for each worker who has got worse, their accuracy until then. NaN for the others
+    united: Floats  # for each worker: `Unanimity.chance`
 
     @classmethod
     def blank(cls, declared: Declarations) -> "Parameters":
@@ -32,6 +34,7 @@ class Parameters(NamedTuple):
             Record(*np.zeros((2, workers))),
             np.zeros(workers),
             np.zeros((0, 2), int),
+            np.full(workers, np.nan),
             np.full(workers, np.nan),
         )
 
@@ -48,17 +51,20 @@ class Parameters(NamedTuple):
             checked=self.checked[:real],
             twins=self.twins[(self.twins < real).all(axis=1)],
             former=self.former,
+            united=self.united[:real],
             **vars(self.pool),
         )
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, stored: bytes, quality: Floats) -> "Parameters":
-        """For the workers who have these declared qualities now. Those who joined since the fit have empty records."""
-        saved = np.load(io.BytesIO(stored))
+    def from_bytes(cls, stored: bytes, declared: Declarations) -> "Parameters":
+        """For the workers and labels as they are now. Those that came since the fit have empty records."""
+        saved, quality = dict(np.load(io.BytesIO(stored))), declared.expected
+        if saved["log_prior"].shape[-1] < declared.labels:
+            saved |= _widened(saved, declared.labels)
 
         def for_all(name: str, newcomers: float = 0) -> Floats:
-            fitted = saved[name]
+            fitted = saved.get(name, np.zeros(0))
             extended = np.full((*fitted.shape[:-1], len(quality)), newcomers, float)
             extended[..., : fitted.shape[-1]] = fitted
             return extended
@@ -71,4 +77,15 @@ class Parameters(NamedTuple):
             for_all("checked"),
             saved["twins"],
             for_all("former", np.nan),
+            for_all("united", np.nan),
         )
+
+
+def _widened(saved: dict[str, Floats], labels: int) -> dict[str, Floats]:
+    known, patterns = saved["log_prior"].shape[-1], np.tile(even_errors(labels), (2, 1, 1))
+    patterns[:, :known, :known] = saved["patterns"] * (known - 1) / (labels - 1)
+    return {
+        "slots": np.insert(saved["slots"], [known] * (labels - known), 0, axis=2),
+        "patterns": patterns,
+        "log_prior": np.log(relabelling.widened(np.exp(saved["log_prior"]), labels)),
+    }

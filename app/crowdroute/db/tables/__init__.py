@@ -14,6 +14,7 @@ from crowdroute.db.tables.columns import SPAN, is_spanned, metadata
 from crowdroute.db.tables.experiments import experiments, trials
 from crowdroute.db.tables.files import imports, payout_lines, payouts, staged
 from crowdroute.db.tables.label_studio import studio_links, studio_tasks, studio_users
+from crowdroute.db.tables.public_links import participants, public_links
 from crowdroute.db.tables.quality import audits, draws, results, voids
 from crowdroute.db.tables.webhooks import deliveries, inboxes, quarantine, webhooks
 from crowdroute.db.tables.work import answers, assignments, contents, tasks
@@ -34,9 +35,11 @@ __all__ = [
     "inboxes",
     "is_spanned",
     "metadata",
+    "participants",
     "payout_lines",
     "payouts",
     "projects",
+    "public_links",
     "quarantine",
     "queues",
     "requests",

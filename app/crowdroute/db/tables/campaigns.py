@@ -94,6 +94,8 @@ workers = sa.Table(
     sa.Column("principal_set", Text),
     sa.Column("error_group", Text),
     required("repeatable", Boolean),
+    required("last_resort", Boolean),
+    sa.Column("link", BigInteger),  # the public one that they joined by
     required("queues", Text),
     required("paused", Boolean),
     sa.Column("suspension", Text),

@@ -18,6 +18,7 @@ payouts = sa.Table(
     required("workers", BigInteger),
     required("answers", BigInteger),
     required("amount", BigInteger),
+    sa.Column("link", BigInteger),  # the public one whose participants it covers
     required("created_at", Double),
 )
 

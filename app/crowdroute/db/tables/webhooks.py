@@ -66,6 +66,8 @@ webhooks = sa.Table(
     required("failures", Integer),  # in a row
     sa.Column("error", Text),  # the last of them
     required("rests_until", Double),
+    sa.Column("model", Text),  # its settings, if the worker is a language model. The address is then the operator's
+    sa.Column("usage", Text),  # that model's
     required("created_at", Double),
 )
 

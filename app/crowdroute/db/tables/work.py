@@ -29,6 +29,7 @@ tasks = sa.Table(
     sa.Column("label", Integer),
     sa.Column("confidence", Double),
     sa.Column("passed", Double),
+    sa.Column("finished_under", Integer),
     required("answers", Integer),
     required("replies", Integer),
     required("waiting", Integer),
@@ -81,6 +82,7 @@ assignments = sa.Table(
     required("worker", BigInteger),
     required("guidelines", Integer),
     sa.Column("principal_set", Text),
+    required("swapped", Boolean),  # the sides of a comparison
     required("price", BigInteger),
     required("status", Text),
     required("why", Text),
@@ -91,7 +93,7 @@ assignments = sa.Table(
     partial_index("assignments_open_by_worker", "worker", "status", "number", where="status = 'open'"),
 )
 
-# Append-only, but for `superseded`, `void` and `led_to`.
+# Append-only, but for `superseded`, `void`, `led_to`, and being set aside when its task is reopened.
 # `reply` is a label, or 1 and 0 for yes and no, or null for a skip.
 answers = sa.Table(
     "answers",
@@ -114,13 +116,14 @@ answers = sa.Table(
     required("source", Text),
     number("supersedes"),
     required("superseded", Boolean),
+    required("released", Boolean),  # its task was reopened to the same workers
     number("led_to"),  # the assignment that its `next` leased
     required("correctable_until", Double),
     required("created_at", Double),
     sa.Column("meta", Text),
     sa.Column("marks", Text),  # by which a second delivery of it is known
     sa.Column("said_at", Double),  # by the clock of the system that it came from
-    sa.CheckConstraint("reply IS NOT NULL OR NOT (counted OR paid)", name="skips_are_free"),
+    sa.CheckConstraint("reply IS NOT NULL OR NOT counted", name="skips_are_no_evidence"),
     sa.Index("answers_by_task", "task", "worker"),
     sa.Index("answers_by_worker", "worker", "number"),
     partial_index("answers_to_gold", "worker", "gold", "number", where="gold = true"),

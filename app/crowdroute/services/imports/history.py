@@ -119,7 +119,14 @@ def _append(project: Project, new: list[Past], tasks: dict[str, Task]) -> None:
         task.replies += 1
         tallies[worker.number] += 1
     ledger.last_answer += len(rows)
-    unpaid = {"price": 0, "paid": False, "superseded": False, "correctable_until": 0, "source": "import"}
+    unpaid = {
+        "price": 0,
+        "paid": False,
+        "superseded": False,
+        "released": False,
+        "correctable_until": 0,
+        "source": "import",
+    }
     project.tx.load(answers, _COLUMNS, rows, guidelines=project.setup.guidelines.version, **unpaid)
     project.tx.run_many(_TALLY, [{"pk": project.pk, "worker": each, "more": count} for each, count in tallies.items()])
 

@@ -82,7 +82,7 @@ def _question(remote: RemoteProject, asked: str | None) -> tuple[str, list[str]]
 def _link(project: Project, plan: Plan, question: str, labels: list[str]) -> tuple[IssuedInbox, str | None]:
     request, before = plan.request, links.stored(project)
     identity = {"remote": plan.remote.id, "remote_created_at": plan.remote.created_at.timestamp()}
-    if strange := [label for label in labels if label not in project.setup.labels]:
+    if strange := [label for label in labels if not project.setup.has_label(label)]:
         raise Conflict(f"Label Studio offers {some(strange)}, which this project lacks. Connect a new project.")
     if before and (before.remote, before.remote_created_at, before.question) != (*identity.values(), question):
         raise Conflict(f"This project belongs with {before.question!r} in project {before.remote} at {before.url}.")

@@ -86,7 +86,7 @@ def _apply(project: Project, link: Link, changes: list[_Change]) -> None:
 
 def _as_history(project: Project, link: Link, task: Task, change: _Change) -> history.Past | None:
     """An annotation from before the connection, or one that was imported there. Nobody is paid for it."""
-    if not (change.voice and change.annotation and change.voice.label in project.setup.labels):
+    if not (change.voice and change.annotation and change.voice.label and project.setup.has_label(change.voice.label)):
         return None
     time = change.annotation.created_at.timestamp()
     if (time >= link.connected_at and change.annotation.updated_by is not None) or change.worker in task.leased_to:
@@ -98,7 +98,7 @@ def _as_history(project: Project, link: Link, task: Task, change: _Change) -> hi
 def _follow(project: Project, task: str, change: _Change, stored: Row | None) -> None:
     voice, annotation, worker = change.voice, change.annotation, project.setup.workers[change.worker].id
     quarantine.withdraw(project, STUDIO, task, worker)
-    if stored and stored.reply is not None and not (voice and voice.label in project.setup.labels):
+    if stored and stored.reply is not None and not (voice and project.setup.has_label(voice.label)):
         voids.void(project, VoidRequest(answer=stored.number % SPAN, reason=WITHDRAWN))
     if voice and annotation and not (voice.label is None and stored):
         data = {"task": task, "worker": worker} | voice.said()

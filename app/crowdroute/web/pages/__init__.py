@@ -6,9 +6,12 @@ from crowdroute.web.pages import (
     connections,
     entrances,
     files,
+    guidelines,
+    language_models,
     modelling,
     overview,
     projects,
+    public_links,
     review,
     tasks,
 )
@@ -27,4 +30,8 @@ ROUTERS = (
     files.routes,
     access.routes,
     connections.routes,
+    guidelines.routes,
+    language_models.routes,
+    public_links.open_routes,
+    public_links.routes,
 )

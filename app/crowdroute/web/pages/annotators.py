@@ -79,6 +79,7 @@ async def show(visit: Visit) -> Response:
             "standing": reliability.standings(project, Roster(project), np.array([number]))[0],
             "labels": setup.labels,
             "errs_with": [setup.workers[other].id for other in setup.learned.errs_with(number)],
+            "group_accuracy": setup.learned.group_accuracy(number),
             "topics": reliability.topics(project, number),
             "confusion": portrait.confusion(),
             "trend": portrait.trend(),

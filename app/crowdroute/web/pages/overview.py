@@ -8,7 +8,16 @@ from fastapi import Query, Response
 
 from crowdroute.schemas.fields import MAX_PAGE, Paging
 from crowdroute.schemas.forecasts import Forecast
-from crowdroute.services import findings, forecasts, progress, projects, reliability, webhooks
+from crowdroute.services import (
+    findings,
+    forecasts,
+    language_models,
+    progress,
+    projects,
+    relabelling,
+    reliability,
+    webhooks,
+)
 from crowdroute.services.label_studio import links
 from crowdroute.services.project import Project
 from crowdroute.services.roster import Roster
@@ -50,6 +59,8 @@ def _read(project: Project, overlap: int, kept: dict[int, _Kept]) -> dict[str, A
         "doubts": len(doubtful),
         "suspended": int(project.setup.suspended.sum()),
         "failing": [each for each in webhooks.search(project, Paging(limit=MAX_PAGE)).items if each.error],
+        "stalled": [each for each in language_models.search(project, Paging(limit=MAX_PAGE)).items if each.error],
+        "older_gold": relabelling.count_older_gold(project),
         "model_problem": project.setup.learning.findings.get("problem"),
         "studio_error": link.error if link and link.active else None,
     }

@@ -47,11 +47,6 @@ async def change(visit: Visit) -> Response:
     sent: dict[str, Any] = dict(visit.sent)
     if sent.get("error_cost"):
         sent["error_cost"] = forms.number(sent["error_cost"])
-    if "description-0" in sent:
-        names = await visit.read(lambda project: project.setup.labels)
-        sent["labels"] = [
-            {"name": name, "description": sent.get(f"description-{at}", "")} for at, name in enumerate(names)
-        ]
     fields = forms.parsed(ProjectChange, sent)
     await visit.change_project(fields)
     if sent.keys() == {"paused"}:

@@ -29,7 +29,12 @@ async def search(visit: Visit, everywhere: bool = False) -> Response:
     if exact:
         return visit.go("task", id=query.search)
     is_indexed = not (
-        query.search or query.label or query.queue or query.below or query.decided_by not in (None, "gold")
+        query.search
+        or query.label
+        or query.queue
+        or query.below
+        or query.before_version
+        or query.decided_by not in (None, "gold")
     )
     reach = SPAN if everywhere or is_indexed else REACH
     page, project = await visit.read(lambda project: (tasks.search(project, query, reach), projects.read(project)))

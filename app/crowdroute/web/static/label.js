@@ -8,6 +8,7 @@ import { offerChoices } from "./keys.js";
 
 const RETRY_MS = 2000;
 const IDLE_MS = 10_000; // between requests for work while there is none
+const REDIRECT_MS = 3000; // to see the code first
 const EXTEND_MS = 60_000; // between extensions of a lease that is being worked on
 
 const WAIT = ["No task for you right now", "This page will check again by itself."];
@@ -18,6 +19,10 @@ const NO_WORK = {
   paused: ["The work is paused", "This page will go on when it resumes."],
   suspended: ["You cannot take more tasks", "Your work here has been stopped. Ask whoever sent you the link."],
   daily_cap: ["That is all for today", "You have reached the daily limit. It lifts at midnight UTC."],
+};
+const ENDINGS = {
+  completed: ["You have finished", "Thank you."],
+  screened_out: ["This is as far as you can go", "Thank you for trying."],
 };
 
 const $ = (selector) => document.querySelector(selector);
@@ -106,6 +111,7 @@ function reply(said) {
 }
 
 function offer(assignment, reason) {
+  if (Object.hasOwn(ENDINGS, reason ?? "")) return run(() => showEnding(...ENDINGS[reason]));
   if (assignment) showTask(assignment);
   else {
     showMessage(...(NO_WORK[reason] ?? WAIT));
@@ -139,10 +145,12 @@ function showTask(assignment, earlier) {
 }
 
 function showInstructions({ instructions, guidelines_version: version }) {
-  $("#instructions").hidden = !instructions;
-  $("#instructions p").textContent = instructions;
-  if (version > (readVersion.get() ?? 0)) {
-    $("#instructions summary").textContent = readVersion.get() ? "The instructions have changed" : "Instructions";
+  const read = readVersion.get();
+  const hasChanged = read && version > read;
+  $("#instructions").hidden = !(instructions || hasChanged);
+  $("#instructions p").textContent = instructions || "Look over the labels before you answer.";
+  $("#instructions summary").textContent = hasChanged ? "The instructions have changed" : "Instructions";
+  if (version > (read ?? 0)) {
     $("#instructions").open = true;
     readVersion.set(version);
   } else if (matchMedia("(max-width: 40rem)").matches) $("#instructions").open = false; // or they would fill the screen
@@ -155,6 +163,17 @@ function showMessage(heading, text) {
   $("#message p").textContent = text;
 }
 
+// For someone who came by a public link.
+async function showEnding(heading, text) {
+  const { code, redirect_url: url } = await call("GET", "participation");
+  showMessage(heading, `${text} Your code is `);
+  $("#message p").append(element("b", { id: "code" }, code));
+  await showEarnings();
+  if (!url) return;
+  $("#message p").append(element("a", { href: url, className: "block" }, "Hand it in"));
+  idleTimer = setTimeout(() => location.assign(url), REDIRECT_MS);
+}
+
 function setView(visible) {
   clearTimeout(idleTimer);
   for (const id of ["task", "message", "instructions", "skip", "keep", "undo"]) $(`#${id}`).hidden = !visible[id];
@@ -162,9 +181,10 @@ function setView(visible) {
 }
 
 async function showEarnings() {
-  const [{ answers, earned }] = (await call("GET", "earnings")).items;
+  const [{ answers, promised, earned }] = (await call("GET", "earnings")).items;
   const amount = earned.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 });
-  $("#earnings").textContent = `${answers.toLocaleString("en")} answered · ${amount} earned`;
+  const of = promised === null ? "" : ` of ${promised.toLocaleString("en")}`;
+  $("#earnings").textContent = `${answers.toLocaleString("en")}${of} answered · ${amount} earned`;
 }
 
 function warn(text) {
