@@ -1,6 +1,9 @@
 services:
   crowdroute:
     build: .
+    env_file:
+      - path: .env  # for the providers of language models
+        required: false
     environment:
       CROWDROUTE_DATABASE_URL: postgresql://crowdroute@postgres/crowdroute
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in a file named .env}
