@@ -4,7 +4,6 @@ import argparse
 import csv
 import json
 import random
-import re
 import tempfile
 import threading
 import time
@@ -20,7 +19,7 @@ import peers
 from aggregation import simulate
 from rich.console import Console
 from rich.table import Table
-from service import LABELS, TOKEN, Client, children_of, cpu_seconds, serving
+from service import LABELS, TOKEN, Client, children_of, cpu_seconds, megabytes, serving
 
 import crowdroute
 from crowdroute.files import writing
@@ -91,10 +90,6 @@ def compare_tasks(folder: Path, options: argparse.Namespace) -> None:
     for key, runs in results.items():
         table.add_row(*key, *(f"{median(each):.2f}" for each in zip(*runs, strict=True)), f"{runs[0][0]:.2f}")
     show(table)
-
-
-def megabytes(pid: int) -> float:
-    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1000
 
 
 def during_labelling(pid: int, port: int, project: str, action: Callable[[], Any]) -> list[str]:

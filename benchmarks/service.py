@@ -42,13 +42,13 @@ class Client:
 
     def send(self, method: str, path: str, body: Any = None, token: str = TOKEN) -> Any:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        url = path if path.startswith("/v1") else self.base + path
+        url = path if path.startswith(("/v1", "/metrics")) else self.base + path
         self.connection.request(method, url, None if body is None else json.dumps(body).encode(), headers)
         reply = self.connection.getresponse()
         content = reply.read()
         if reply.status >= 300:
             sys.exit(f"{method} {url}: {content!r}")
-        return content if path.endswith(".csv") else json.loads(content)
+        return json.loads(content) if "json" in reply.getheader("content-type", "") else content
 
     def cycle(self, rng: random.Random, token: str = TOKEN, **request: str) -> None:
         for lease in self.send("POST", "/assignments", request, token)["assignments"]:
@@ -62,7 +62,9 @@ def serving(database: str | None) -> Iterator[tuple[int, int]]:
     with tempfile.TemporaryDirectory() as folder:
         settings = {"CROWDROUTE_DATABASE_URL": database or f"sqlite:///{folder}/b.db", "CROWDROUTE_ADMIN_TOKEN": TOKEN}
         command = [sys.executable, "-m", "crowdroute", "serve", "--port", "0"]
-        with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, env=os.environ | settings, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as process:
             try:
                 yield process.pid, int(re.findall(r":(\d+)", process.stdout.readline())[0])
             finally:
@@ -79,6 +81,10 @@ def cpu_seconds(pid: int, children: bool = True) -> float:
     return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
+def megabytes(pid: int) -> float:
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1000
+
+
 def timed(action: Callable[[], Any], repeats: int = 1) -> float:
     """The median, in milliseconds."""
     times = []
@@ -87,6 +93,17 @@ def timed(action: Callable[[], Any], repeats: int = 1) -> float:
         action()
         times.append(time.perf_counter() - start)
     return median(times) * 1000
+
+
+def populate(admin: Client, tasks: int, workers: int, **settings: Any) -> None:
+    admin.send("POST", "/v1/projects", {"id": admin.base.rpartition("/")[2], "labels": LABELS} | settings)
+    for start in range(0, workers, BATCH):
+        admin.send(
+            "POST", "/workers", [{"id": f"w{i}", "cost": 0.01} for i in range(start, min(start + BATCH, workers))]
+        )
+    for start in range(0, tasks, BATCH):
+        numbers = range(start, min(start + BATCH, tasks))
+        admin.send("POST", "/tasks", [{"id": f"t{i}", "data": {"text": f"item {i}"}} for i in numbers])
 
 
 def measure(database: str | None, tasks: int, workers: int, cycles: int) -> dict[str, float]:

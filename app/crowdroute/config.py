@@ -20,6 +20,7 @@ class Config(BaseSettings):
 
     database_url: str = "sqlite:///crowdroute.db"
     admin_token: SecretStr | None = None
+    metrics_token: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode] = Field(default_factory=list)
     webhook_allow_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
     providers: dict[str, Provider] = Field(default_factory=dict)

@@ -2,7 +2,11 @@
 
 import asyncio
 import gc
+import logging
+import os
+import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -15,15 +19,16 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from uvicorn.supervisors import Multiprocess
 
 from crowdroute.api import (
     access,
     experiments,
     files,
-    health,
     inboxes,
     label_studio,
     language_models,
+    monitoring,
     problems,
     projects,
     public_links,
@@ -33,7 +38,7 @@ from crowdroute.api import (
     work,
     workers,
 )
-from crowdroute.config import Config
+from crowdroute.config import Config, from_environment
 from crowdroute.db.database import Database
 from crowdroute.errors import Unavailable
 from crowdroute.integrations.outbound import Guard
@@ -47,6 +52,31 @@ from crowdroute.services.credentials import Doorkeeper
 from crowdroute.services.postbox import Postbox
 from crowdroute.services.service import Service
 from crowdroute.web import pages
+
+log = logging.getLogger("crowdroute")
+
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(process)d %(message)s",
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": "time",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"crowdroute": {"level": "INFO"}},
+}
+_HTTP: dict[str, Any] = {
+    "timeout_keep_alive": 75,  # outlasts a proxy's usual minute, so that it is never the service that hangs up
+    "timeout_graceful_shutdown": 20,
+    "ws": "none",
+    "access_log": False,
+    "server_header": False,
+}
 
 # Matched in order, so the busiest come first.
 _ROUTERS = (
@@ -70,7 +100,7 @@ _ROUTERS = (
     public_links.worker_routes,
     public_links.routes,
     experiments.routes,
-    health.routes,
+    monitoring.routes,
     *pages.ROUTERS,
 )
 
@@ -98,11 +128,13 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
             background = asyncio.create_task(upkeep.run(service, refitter, clerk, courier, liaison))
             jobs = {"refitter": refitter, "clerk": clerk, "courier": courier, "liaison": liaison}
             doors = {"doorkeeper": Doorkeeper(service, admin_token or None), "postbox": Postbox(service)}
-            yield {"service": service, "forecasts": {}, **jobs, **doors}
+            log.info("Started.")
+            yield {"service": service, "forecasts": {}, "metrics_token": config.metrics_token, **jobs, **doors}
             background.cancel()
             with suppress(asyncio.CancelledError):
                 await background
             await asyncio.gather(courier.close(), liaison.close())
+        log.info("Stopped.")
 
     app = FastAPIOffline(  # serves the reference page's scripts itself, so that no CDN shares the admin's origin
         title="crowdroute",
@@ -118,6 +150,7 @@ def create_app(config: Config, clock: Callable[[], float] = time.time) -> FastAP
         app.router.routes += router.routes
     app.mount("/static", _Assets(packages=[("crowdroute.web", "static")]))
     problems.install(app)
+    app.add_middleware(monitoring.Observed)
     _complete_openapi(app)
     if config.cors_origins:
         app.add_middleware(
@@ -144,23 +177,31 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _http_server(app: FastAPI) -> uvicorn.Server:
-    # Keep-alive outlasts a proxy's usual minute, so that it is never the service that hangs up on a request.
-    options: dict[str, Any] = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 20, "ws": "none"}
-    return uvicorn.Server(uvicorn.Config(app, access_log=False, server_header=False, log_config=None, **options))
+def run(listener: socket.socket, processes: int) -> None:
+    """Until SIGTERM or SIGINT. Requests that are under way are finished first."""
+    config = uvicorn.Config(
+        f"{__name__}:in_this_process", factory=True, workers=processes, log_config=_LOGGING, **_HTTP
+    )
+    if processes == 1:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
+        uvicorn.Server(config).run([listener])
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # where they pool their counts
+        Multiprocess(config, [listener]).run()
 
 
-def run(config: Config, listener: socket.socket) -> None:
-    server = _http_server(create_app(config))
+def in_this_process() -> FastAPI:
+    app = create_app(from_environment())
     gc.freeze()  # spares every later collection a walk over all that was imported
     gc.set_threshold(10_000)  # most objects die with their request, and need no collecting
-    server.run([listener])
+    return app
 
 
 @contextmanager
 def in_background(app: FastAPI, listener: socket.socket) -> Iterator[str]:
     """Serve from a thread of this process, and give the URL."""
-    server, url = _http_server(app), url_of(listener)
+    server, url = uvicorn.Server(uvicorn.Config(app, log_config=None, **_HTTP)), url_of(listener)
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
     try:

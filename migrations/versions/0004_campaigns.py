@@ -49,6 +49,7 @@ def upgrade() -> None:
     op.add_column("webhooks", sa.Column("usage", sa.Text()))
     op.add_column("workers", sa.Column("last_resort", sa.Boolean(), nullable=False, server_default="0"))
     op.add_column("workers", sa.Column("link", sa.BigInteger()))
+    op.add_column("workers", sa.Column("gone", sa.Boolean(), nullable=False, server_default="0"))
     newest = "SELECT max(version) FROM guidelines WHERE guidelines.project = tasks.project"
     op.execute(f"UPDATE tasks SET finished_under = ({newest}) WHERE status = 'done' OR truth IS NOT NULL")
     with op.batch_alter_table("answers") as answers:  # a language model's skip is billed

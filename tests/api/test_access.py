@@ -10,43 +10,51 @@ from crowdroute.db import tables
 from crowdroute.db.database import Database
 from tests.support.service import in_thread
 
-REVIEWERS = {"list_review", "rule", "draw_audit_sample", "drop_audit_sample"}
-WORKERS_OWN = {"lease", "answer", "list_earnings", "list_assignments", "read_assignment"}
-WORKERS_OWN |= {"extend_assignment", "hand_back_assignment", "read_participation"}
+ADMIN, STAFF = {"admin"}, {"admin", "key"}
+REACH = [  # who may call each route. None is anyone, since it has a secret of its own or none
+    (None, "health deliver join"),
+    (ADMIN | {"scraper"}, "metrics"),
+    (STAFF | {"worker"}, "lease answer list_earnings list_assignments read_assignment extend_assignment"),
+    (STAFF | {"worker"}, "hand_back_assignment read_participation"),
+    (STAFF | {"reviewer"}, "list_review rule draw_audit_sample drop_audit_sample"),
+    (STAFF, "read_project change_project change_labels read_forecast read_model read_learning_curves refit"),
+    (STAFF, "upload_workers list_workers read_worker change_worker upload_tasks list_tasks reopen_tasks retire_gold"),
+    (STAFF, "read_task change_task read_history read_audit read_agreement void preview_void list_voids undo_void"),
+    (STAFF, "list_answers import_file list_imports read_import export_results export_answers export_workers"),
+    (STAFF, "make_payout list_payouts export_payout issue_token list_tokens revoke_token list_quarantine"),
+    (STAFF, "replay_quarantine replay_quarantined discard_quarantined"),
+    (ADMIN, "create_project list_projects delete_project erase issue_key list_keys revoke_key issue_reviewer"),
+    (ADMIN, "list_reviewers revoke_reviewer create_inbox list_inboxes rotate_inbox delete_inbox create_webhook"),
+    (ADMIN, "list_webhooks read_webhook change_webhook delete_webhook rotate_webhook ping_webhook replay_webhook"),
+    (ADMIN, "list_deliveries read_delivery replay_delivery connect_label_studio read_label_studio sync_label_studio"),
+    (ADMIN, "disconnect_label_studio add_language_model list_language_models change_language_model"),
+    (ADMIN, "delete_language_model try_language_model create_public_link list_public_links change_public_link"),
+    (ADMIN, "list_participants create_experiment list_experiments read_experiment ask tell delete_experiment"),
+]
 
 
-def test_every_route_turns_away_whom_it_should(api):
-    project, other = api.project(), api.project()
-    callers = {
-        "stranger": "guess",
-        "key": project.post("/keys")["token"],
-        "worker": project.as_worker("w0").token,
-        "reviewer": project.post("/reviewers")["token"],
-        "neighbour": other.post("/keys")["token"],
-    }
-    for path, operations in api.get("/openapi.json")["paths"].items():
-        if path == "/healthz" or path.startswith("/v1/inboxes") or "/join/" in path:
-            continue
-        url = re.sub(r"{\w+}", "999999", path.replace("{project}", project.id))
-        for method, operation in operations.items():
-            statuses = {
-                caller: api.http.request(method, url, headers={"Authorization": f"Bearer {token}"}).status_code
-                for caller, token in callers.items()
-            }
-            admins_alone = (
-                re.search(
-                    r"/(projects$|experiments|keys|reviewers|inboxes|webhooks|deliveries|label-studio|erasures"
-                    r"|language-models|public-links|participants)",
-                    path,
-                )
-                is not None
-            )
-            admins_alone |= (method, path) == ("delete", "/v1/projects/{project}")
-            assert api.http.request(method, url).status_code == statuses["stranger"] == 401, path
-            assert statuses["neighbour"] == 403, path
-            assert (statuses["key"] == 403) == admins_alone, path
-            assert (statuses["reviewer"] == 403) == (operation["operationId"] not in REVIEWERS), path
-            assert (statuses["worker"] == 403) == (operation["operationId"] not in WORKERS_OWN), path
+def test_every_route_turns_away_whom_it_should(database_url):
+    with in_thread(database_url, metrics_token="the scraper's") as api:
+        project, other = api.project(), api.project()
+        tokens = {"admin": api.token, "scraper": "the scraper's", "stranger": "guess"}
+        for whose, each in (("", project), ("neighbour's ", other)):
+            tokens |= {whose + role: each.post(f"/{role}s")["token"] for role in ("key", "reviewer")}
+            tokens |= {f"{whose}worker": each.as_worker("w0").token, f"{whose}inbox": each.post("/inboxes")["secret"]}
+        session = api.http.post("/admin/sign-in", data={"token": api.token}).cookies["crowdroute_session"]
+        revoked = project.post("/keys")
+        tokens |= {"session": session, "revoked": project.delete(f"/keys/{revoked['id']}") and revoked["token"]}
+        callers = {name: {"Authorization": f"Bearer {token}"} for name, token in tokens.items()}
+        callers |= {"nobody": {}, "cookie": {"Cookie": f"crowdroute_session={session}"}}
+
+        reach = {name: allowed for allowed, names in REACH for name in names.split()}
+        paths = api.get("/openapi.json")["paths"]
+        routes = {each["operationId"]: (method, path) for path in paths for method, each in paths[path].items()}
+        assert routes.keys() == reach.keys()
+        for name in sorted(filter(reach.get, routes), key="delete_project".__eq__):
+            method, path = routes[name]
+            url = re.sub(r"{\w+}", "999999", path.replace("{project}", project.id))
+            statuses = {who: api.http.request(method, url, headers=callers[who]).status_code for who in callers}
+            assert {who for who in callers if statuses[who] not in (401, 403)} == reach[name], name
 
 
 def test_a_worker_learns_nothing_but_their_own_work(api):

@@ -172,3 +172,10 @@ def test_the_preview_says_when_nobody_is_left_to_ask(api):
     assert project.post("/reopenings", {"tasks": ["t0", "t1"], "dry_run": True})["unstaffed"] == 1
     project.post("/reopenings", {"tasks": ["t9"]}, expect=404)
     project.post("/reopenings", {"decided_by": "gold"}, expect=422)
+
+
+def test_an_answer_that_names_a_new_label_is_heard_on_a_finished_task(api):
+    project = api.project(target_confidence=0.7)
+    project.say("t0", w0="cat")
+    relabel(project, {"name": "lion"})
+    assert project.say("t0", w1="lion", w2="lion")["label"] == "lion"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crowdroute.schemas.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_LABELS, MAX_NESTING, Input
+from crowdroute.schemas.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_LABELS, MAX_NESTING, Input, Parameters
 from tests.support.service import fields_at_fault
 
 JSON = {"Content-Type": "application/json"}
@@ -180,7 +180,7 @@ def test_the_openapi_document_is_whole_and_its_examples_are_valid(api):
     text = api.http.get("/openapi.json").text
     schemas = json.loads(text)["components"]["schemas"]
     assert {reference.partition('"')[0] for reference in text.split("#/components/schemas/")[1:]} <= set(schemas)
-    models, unseen = {}, [Input]
+    models, unseen = {}, [Input, Parameters]
     while unseen:
         model = unseen.pop()
         models[model.__name__] = model

@@ -139,7 +139,7 @@ def test_the_money_and_place_of_someone_who_leaves_are_freed_until_they_come_bac
     assert project.get("/public-links")["items"][0]["participants"] == {"away": 2}
 
     join(project, "p3")
-    assert work(looker) == "budget_spent"
+    assert work(looker) == "place_lost"
     assert worker.answer(lease, label="cat")["paid"] == 0.125
     assert work(worker) == "completed"
     assert project.money() == (0.5, 0.5)
@@ -155,3 +155,38 @@ def test_a_volunteer_needs_no_id_and_ends_early_if_there_is_no_more_to_see(api):
         2,
         "https://example.com/thanks",
     )
+
+
+def test_a_quiz_is_fair_to_someone_who_follows_newer_rules_and_closes_without_its_gold(api):
+    project = study(api, gold=GOLD[:3], quiz=3)
+    project.post("/labels", [{"name": "lion"}])
+    assert work(join(project, "p1"), label="lion") == "completed"
+    project.delete("/gold")
+    assert "lacks its questions" in join(project, "p2", expect=409)
+
+
+def test_nobody_is_admitted_to_work_that_others_were_promised_or_that_is_in_another_queue(api):
+    project = study(api, tasks=6)
+    project.patch(max_answers=1)
+    join(project, "p1")
+    assert "no work left" in join(project, "p2", expect=409)
+    project.patch(max_answers=9)
+    project.post("/tasks", [{"id": f"t{n}", "queue": "staff"} for n in range(6)])
+    assert "no work left" in join(project, "p2", expect=409)
+
+
+def test_an_admins_pause_outlasts_an_absence(api, clock):
+    project = study(api)
+    person = join(project, "p1")
+    project.patch("/workers/p1", paused=True)
+    clock.advance(3601)
+    assert work(person) == "paused"
+
+
+def test_an_expert_takes_over_once_a_link_is_full_and_its_people_have_ended(api):
+    project = study(api, places=1)
+    project.post("/workers", [{"id": "expert", "last_resort": True}])
+    assert project.no_work(worker="expert") == "not_worth_price"
+    work(join(project, "p1"))
+    assert project.leases(worker="expert")
+    assert project.post("/payouts")["id"] is None

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -155,11 +156,16 @@ def connect(url, token=TOKEN):
     return Api(httpx.Client(base_url=url, timeout=60, trust_env=False), token=token)
 
 
-def eventually(condition, seconds=30):
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=30, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 
@@ -190,13 +196,14 @@ def run(*arguments, cwd=None, **settings):
 class Process:
     """`crowdroute serve`. It is killed, not stopped, when the block ends."""
 
-    def __init__(self, command=COMMAND, cwd=None, port=0, **settings):
+    def __init__(self, command=COMMAND, cwd=None, port=0, options=(), log=None, **settings):
         self.output = ""
         self.process = subprocess.Popen(
-            [*command, "serve", "--port", str(port)],
+            [*command, "serve", "--port", str(port), *options],
             env=environment(**settings),
             cwd=cwd,
             stdout=subprocess.PIPE,
+            stderr=log,
             text=True,
         )
 

@@ -111,5 +111,5 @@ def test_an_admin_changes_the_guidelines_retires_old_gold_and_reopens_tasks(api,
     expect(page.get_by_role("main")).to_contain_text("no active annotator could be asked")
     page.get_by_label("Who may answer").select_option("The same ones too")
     press(page, "Preview")
-    press(page, "Reopen 1 task")
+    press(page, "Reopen 2 tasks")
     assert project.task()["status"] == "open"

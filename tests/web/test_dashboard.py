@@ -80,7 +80,9 @@ def test_saving_the_settings_changes_only_what_was_changed(api, page):
     for label, text in (("Budget", ""), ("Target confidence", "0.999"), ("Most answers a day", "40")):
         page.get_by_label(label).fill(text)
     press(page, "Save the settings")
-    press(page, "Save the instructions")
+    visit(page, project, "guidelines")
+    for button in ("Save the instructions", "Save the labels"):
+        press(page, button)
     assert project.get() == before | {"budget": None, "target_confidence": 0.999, "max_daily_answers": 40}
 
 

@@ -128,7 +128,7 @@ def crowded(api):
     deliver(api, project.post("/inboxes"), {"task": HOSTILE * 2, "worker": HOSTILE, "label": HOSTILE})
     with Receiver(lambda event: 500) as receiver:
         project.post("/webhooks", {"url": f"{receiver.url}?{HOSTILE}", "events": ["budget.low"]})
-        project.post("/webhooks/1/ping")
+        project.post("/webhooks/2/ping")
     return project
 
 

@@ -107,6 +107,23 @@ def test_a_task_that_is_too_long_is_skipped_and_a_model_that_only_skips_is_pause
     assert project.get()["counts"]["open"] > 25
     assert project.money()[0] == 0
 
+    provider.reply = lambda request: says("cat")
+    project.patch("/language-models/1", model="larger", paused=False)
+    finish(project)
+    assert project.get()["counts"]["done"] == 60
+
+
+def test_a_reply_that_is_on_its_way_is_billed_and_does_not_bring_back_what_was_erased(api, provider):
+    going = threading.Event()
+    provider.reply = lambda request: going.wait(30) and says("cat")
+    project = staffed(api, dispatch=True)
+    eventually(lambda: provider.received)
+    project.delete("/language-models/1", expect=409)
+    project.post("/erasures", {"tasks": ["t0"]})
+    going.set()
+    [answer] = eventually(lambda: project.get("/answers")["items"])
+    assert (answer["meta"], project.money()) == (None, (0.0004, 0))
+
 
 def test_what_an_endpoint_refuses_is_left_out_from_then_on(api, provider):
     def reply(request):
@@ -233,6 +250,7 @@ def test_the_sides_of_a_comparison_are_shuffled_for_people_and_models_and_mapped
         person.answer(lease, label="A" if lease["data"]["left"] == "good" else "B")
         shown.append(project.get(f"/assignments/{lease['id']}").get("swapped", False))
         assert "swapped" not in lease
+        assert lease["question"]["descriptions"] == {"A": "left is better", "B": "right is better"}
     finish(project)
     truths = {task["id"]: "A" if task["data"]["left"] == "good" else "B" for task in tasks}
     answers = project.export("answers")

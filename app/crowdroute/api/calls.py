@@ -10,7 +10,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 
 from crowdroute.api.problems import PROBLEM_RESPONSES, status_of
-from crowdroute.errors import CrowdrouteError, Forbidden, Invalid, Malformed, NotFound, TooLarge, Unauthenticated
+from crowdroute.errors import CrowdrouteError, Forbidden, Invalid, NotFound, TooLarge, Unauthenticated
 from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.courier import Courier
 from crowdroute.jobs.liaison import Liaison
@@ -19,7 +19,7 @@ from crowdroute.schemas.answers import MAX_KEY_LENGTH
 from crowdroute.schemas.faults import json_of
 from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
 from crowdroute.schemas.projects import ProjectChange
-from crowdroute.services import projects, sweeps
+from crowdroute.services import projects
 from crowdroute.services.credentials import Doorkeeper
 from crowdroute.services.postbox import Postbox
 from crowdroute.services.project import Caller, Project, Role
@@ -92,6 +92,13 @@ class Call(Request):
         return self.scope["state"]["liaison"]  # type: ignore[no-any-return]
 
     @property
+    def token(self) -> str:
+        scheme, _, token = self.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not (token := token.strip()):
+            raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+        return token
+
+    @property
     def project_id(self) -> str:
         id: str = self.path_params["project"]
         if not _PROJECT_ID.fullmatch(id):
@@ -115,7 +122,7 @@ class Call(Request):
     async def write_and_sweep(self, use_case: Callable[[Project], T]) -> T:
         """For a change that bears on every task: replies once all of them reflect it."""
         result = await self.write(use_case)
-        await sweeps.finish(self.service, self.project_id)
+        await self.service.finish_sweep(self.project_id)
         return result
 
     async def change_project(self, fields: ProjectChange) -> None:
@@ -139,7 +146,7 @@ class Call(Request):
     async def json(self) -> Any:
         try:
             return json_of(await self.body())
-        except Malformed as error:
+        except CrowdrouteError as error:
             raise _through_fastapi(error) from None
 
     def _too_large(self) -> HTTPException:
@@ -171,9 +178,7 @@ class Route(APIRoute):
             call = Call(request.scope, request.receive)
             if not self.roles:
                 return await handle(call)
-            scheme, _, token = call.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not (token := token.strip()):
-                raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+            token = call.token
             try:
                 await self._identify(call, token)
                 return await handle(call)

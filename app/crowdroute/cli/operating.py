@@ -1,6 +1,5 @@
 """Commands that act on the service's own database."""
 
-import logging
 import time
 from contextlib import closing
 
@@ -12,8 +11,7 @@ from crowdroute.errors import Conflict
 from crowdroute.services import credentials
 
 
-def serve(host: str, port: int) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+def serve(host: str, port: int, processes: int) -> None:
     config = from_environment()
     with server.listen(host, port) as listener:
         with closing(Database(config.database_url)) as database:
@@ -22,7 +20,7 @@ def serve(host: str, port: int) -> None:
                 _generate_admin_token(database, replace=False)
         url = server.url_of(listener)
         print(f"Serving on {url}, with the dashboard at /admin and the API reference at /docs.", flush=True)
-        server.run(config, listener)
+        server.run(listener, processes)
 
 
 def reset_admin_token() -> None:

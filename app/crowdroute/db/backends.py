@@ -18,6 +18,7 @@ from crowdroute.errors import Invalid
 Rows = Sequence[tuple[Any, ...]]
 
 LOCK_WAIT_SECONDS = 30
+REWRITTEN_BYTES = 100 * 2**20  # the largest file that an erasure rewrites, since writers wait for that
 ROWS_A_STATEMENT = 64  # SQLite loads them in 60% of the time that they take singly; more gains nothing
 _POOL = {"pool_size": 12, "isolation_level": "AUTOCOMMIT", "pool_reset_on_return": None}  # we send BEGIN and COMMIT
 
@@ -103,8 +104,12 @@ class SQLite(Backend):
         """SQLite does so by itself."""
 
     def scrub(self) -> None:
-        """Deleted rows are overwritten in the file, and old copies linger only in the WAL."""
-        with closing(sqlite3.connect(self.engine.url.database or "", timeout=1)) as connection:
+        """Deleted rows are overwritten, but copies linger in the WAL, and in the slack of pages that they once left."""
+        path = Path(self.engine.url.database or "")
+        with closing(sqlite3.connect(path, timeout=1)) as connection:
+            if path.stat().st_size <= REWRITTEN_BYTES:
+                with suppress(sqlite3.OperationalError):  # it is busy, or the disk is full
+                    connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # writers wait while it waits for readers
 
     def is_outage(self, error: BaseException) -> bool:

@@ -43,6 +43,10 @@ class Writer:
         queue.put(_Write(key, work, outcome))
         return outcome
 
+    @property
+    def queued(self) -> int:
+        return sum(queue.qsize() for queue in self._queues)
+
     def is_awaited(self, key: str) -> bool:
         """Whether a write is queued behind the one that is running under this key."""
         return not self._queue(key).empty()

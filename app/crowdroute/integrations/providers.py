@@ -21,7 +21,7 @@ _OPTIONAL = {
     "temperature": re.compile("temperature"),
     "response_format": re.compile("response_format|schema|structured output", re.IGNORECASE),
 }
-_OF_THE_TASK = re.compile(r"context.(length|size|window)|too long|content.(filter|policy)|invalid.image", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context.(length|size|window)", re.IGNORECASE)  # which may name a limit too
 _FINAL = {
     401: "The provider refused the key.",
     402: "The provider's account is out of credit.",
@@ -96,10 +96,10 @@ class Providers:
             if reply.is_success:
                 return _completion(reply)
             words = self._words(name, reply)
-            if reply.status in (400, 413, 422) and (reply.status == 413 or _OF_THE_TASK.search(words)):
-                return Completion("", (0, 0), f"The provider would not take the task: {words}")
-            if reply.status not in (400, 422) or not (named := {key for key in sent if _OPTIONAL[key].search(words)}):
+            if reply.status not in (400, 413, 422):
                 raise _failure(reply, words)
+            if _TOO_LONG.search(words) or not (named := {key for key in sent if _OPTIONAL[key].search(words)}):
+                return Completion("", (0, 0), f"The provider would not take the task: {words}")
             refused |= named
 
     async def _post(self, name: str, body: dict[str, Any], seconds: float) -> Reply:

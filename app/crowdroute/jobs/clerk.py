@@ -13,7 +13,6 @@ from crowdroute.files import writing
 from crowdroute.jobs import children
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.schemas.files import Import, ImportQuery
-from crowdroute.services import sweeps
 from crowdroute.services.imports import checking, storing
 from crowdroute.services.project import Project
 from crowdroute.services.service import Reader, Service
@@ -51,7 +50,7 @@ class Clerk:
             id = await storing.accept(service, project_id, query, plan, spool)
         if query.wait or (small and query.kind != "answers"):
             await self.finish_imports(project_id)
-            await sweeps.finish(service, project_id)
+            await service.finish_sweep(project_id)
             if query.kind == "answers":
                 await self._refitter.catch_up(project_id)
         return await service.read(project_id, lambda project: storing.read(project, id))

@@ -2,8 +2,11 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 
+from crowdroute.errors import CrowdrouteError
 from crowdroute.jobs import children
+from crowdroute.jobs.loops import log
 from crowdroute.schemas.modelling import LearningCurves
 from crowdroute.schemas.projects import RefitView
 from crowdroute.services import refits, training
@@ -35,15 +38,27 @@ class Refitter:
     async def refit_if_due(self, project_id: str) -> None:
         async with self._locks[project_id]:
             if await self._service.write(project_id, refits.claim):
-                await self._refit(project_id)
+                renewing = asyncio.create_task(self._renew(project_id))
+                try:
+                    await self._refit(project_id)
+                finally:
+                    renewing.cancel()
 
     async def curves(self, project_id: str) -> LearningCurves:
         return await self._children.run(_curves, self._service.database.url, project_id)
+
+    async def _renew(self, project_id: str) -> None:
+        while True:
+            await asyncio.sleep(refits.CLAIM_SECONDS / 3)
+            with suppress(CrowdrouteError):
+                await self._service.write(project_id, refits.renew)
 
     async def _refit(self, project_id: str) -> None:
         began = self._service.clock()
         refit = await self._children.run(_fit, self._service.database.url, project_id)
         await refits.publish(self._service, project_id, refit, began)
+        facts = {"project": project_id, "version": refit.version, "seconds": round(self._service.clock() - began, 3)}
+        log.info("A refit is published.", extra=facts)
 
 
 def _fit(url: str, project_id: str) -> Refit:

@@ -12,7 +12,6 @@ from crowdroute.integrations.label_studio import LabelStudio
 from crowdroute.integrations.outbound import Guard, Line
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.schemas.label_studio import ConnectionView, RemoteTask
-from crowdroute.services import sweeps
 from crowdroute.services.label_studio import links, mirror, steering, voices
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.project import Project
@@ -101,7 +100,7 @@ class Sync:
     async def _steer(self, parting: bool) -> None:
         ledger = await self._service.read(self._project_id, lambda project: project.ledger)
         if ledger.sweep:
-            await sweeps.finish(self._service, self._project_id)
+            await self._service.finish_sweep(self._project_id)
         if ledger.published < ledger.imported and not ledger.importing:
             await self._refitter.catch_up(self._project_id)
         more = True

@@ -10,7 +10,7 @@ from crowdroute.jobs.courier import Courier
 from crowdroute.jobs.liaison import Liaison
 from crowdroute.jobs.loops import POLL_SECONDS, every, guarded
 from crowdroute.jobs.refitter import Refitter
-from crowdroute.services import delivery_log, erasing, idempotency, refits, sweeps
+from crowdroute.services import delivery_log, erasing, idempotency, refits
 from crowdroute.services.imports import storing
 from crowdroute.services.service import Service
 
@@ -40,7 +40,7 @@ async def run(service: Service, refitter: Refitter, clerk: Clerk, courier: Couri
 async def _catch_up(service: Service, refitter: Refitter, clerk: Clerk, project_id: str) -> None:
     with suppress(NotFound):  # it has been deleted meanwhile
         await clerk.finish_imports(project_id)
-        await sweeps.finish(service, project_id)
+        await service.finish_sweep(project_id)
         await refitter.refit_if_due(project_id)
 
 

@@ -22,6 +22,7 @@ NoWork = Literal[
     "daily_cap",
     "completed",
     "screened_out",
+    "place_lost",
 ]
 
 

@@ -7,17 +7,36 @@ import pydantic_core
 from pydantic import BaseModel, ValidationError
 
 from crowdroute.errors import CrowdrouteError, Invalid, Malformed
+from crowdroute.schemas.fields import MAX_BATCH
 
 M = TypeVar("M", bound=BaseModel)
+
+SMALL_BYTES = 2**16
+
+_DOCUMENTS = ("data", "meta")  # which have limits of their own
 
 
 def json_of(body: bytes) -> Any:
     """Stricter than Python's parser, which lets through NaN, broken Unicode and any depth."""
     try:
-        return pydantic_core.from_json(body, allow_inf_nan=False)
+        value = pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError as error:
         cause = str(error).replace("recursion limit exceeded", "it is nested too deeply")
         raise Malformed(f"The body is not valid JSON: {cause}.") from None
+    if len(body) > SMALL_BYTES:
+        _refuse_if_crowded(value, levels=3)
+    return value
+
+
+def _refuse_if_crowded(value: Any, levels: int) -> None:
+    """Validation would first describe every fault, of which there may be millions."""
+    if not isinstance(value, list | dict):
+        return
+    if len(value) > MAX_BATCH:
+        raise Invalid(f"A list may have at most {MAX_BATCH:,} items, and an object as many fields.")
+    inner = (each for name, each in value.items() if name not in _DOCUMENTS) if isinstance(value, dict) else value
+    for each in inner if levels > 1 else ():
+        _refuse_if_crowded(each, levels - 1)
 
 
 def checked(kind: type[M], value: Any, *field: str | int) -> M:

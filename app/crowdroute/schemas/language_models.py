@@ -64,6 +64,8 @@ class LanguageModelView(Output):
     concurrency: int
     timeout_seconds: float
     paused: bool
+    suspended: bool
+    """By gold, or by an admin. Reinstate its worker."""
     error: str | None
     """Why its last call failed, or why it was paused."""
     usage: Usage

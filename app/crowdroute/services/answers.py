@@ -126,7 +126,9 @@ def _reply(project: Project, submission: Submission, to: _Address) -> int | None
     label = project.setup.position(submission.label, "label")
     if project.setup.guidelines.labels[label].retired and not _was_offered(project, to, label):
         raise Invalid(f"{submission.label!r} is retired.", "label")
-    return project.guidelines(to.cited.guidelines).mirrored(label) if to.cited and to.cited.swapped else label
+    if to.cited and to.cited.swapped and (submission.assignment or to.cited.status != "returned"):
+        return project.guidelines(to.cited.guidelines).mirrored(label)
+    return label
 
 
 def _was_offered(project: Project, to: _Address, label: int) -> bool:
@@ -241,10 +243,10 @@ def _said(project: Project, to: _Address, submission: Submission, reply: int | N
         "guidelines": to.cited.guidelines if to.cited else project.setup.guidelines.version,
         "principal_set": to.principal_set,
         "reply": reply,
-        "skip_reason": submission.reason,
+        "skip_reason": None if to.task.erased else submission.reason,
         "source": _SOURCES.get(project.caller.role, project.caller.role),
         "created_at": project.now,
-        "meta": to_json(submission.meta),
+        "meta": None if to.task.erased else to_json(submission.meta),
         "marks": to.origin and to.origin.marks,
         "said_at": to.origin and to.origin.time,
     }

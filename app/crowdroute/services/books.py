@@ -77,6 +77,9 @@ def buy(project: Project, task: Task, answer: Row, price: int, seconds: float | 
     beliefs.revise(
         project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set, answer.guidelines)
     )
+    in_play = project.setup.in_play(task)
+    if in_play is not None and task.truth is None and not answer.principal_set and not in_play[answer.reply]:
+        beliefs.judge_under(project, task, None)  # it names a label that came after the task was finished
     project.note_change()
 
 

@@ -23,13 +23,13 @@ def source(service: Reader, tx: Transaction, id: str) -> Project:
 
 
 def copy_workers(source: Project, project: Project) -> None:
-    """Not the erased, a participant, or a yes/no worker whose question makes no sense with the new labels."""
+    """Not the erased, participants, language models, or a yes/no worker whose question no longer fits."""
     old, labels, learned = source.setup, set(project.setup.labels), source.setup.learned
     uploads, records, alike = [], [], Counter(learned.group.tolist())
     group_names = {learned.group[worker.number]: worker.group for worker in old.workers if worker.group}
     for row in sorted(crowd.rows(source, range(len(old.workers))), key=lambda row: row.number):
         worker, asked = old.workers[row.number], old.names(row.principal_set)
-        if row.suspension == "erased" or row.link or not labels > set(asked or ()):
+        if row.suspension == "erased" or row.link or row.number in old.wiring.models or not labels > set(asked or ()):
             continue
         chances = (0.5, 0.5) if asked else (1 / len(old.labels), 1 / len(labels))
         group = learned.group[row.number]

@@ -3,7 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from crowdroute.db.sql import matches
+import sqlalchemy as sa
+
+from crowdroute.db.sql import matches, spanned
+from crowdroute.db.tables import answers
 from crowdroute.db.tables import webhooks as endpoints
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Invalid, NotFound
@@ -18,7 +21,7 @@ from crowdroute.schemas.language_models import (
     Usage,
 )
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import prompts, webhooks, workers
+from crowdroute.services import leases, prompts, sweeps, webhooks, workers
 from crowdroute.services.project import Project, page
 from crowdroute.services.questions import question
 
@@ -28,6 +31,11 @@ MOST_COST = 10**12
 
 _MODELS = webhooks.STANDING.where(endpoints.c.model.is_not(None))
 _NUMBERED = _MODELS.where(matches(endpoints, "project", "number"))
+_RELEASE_SKIPS = (
+    answers.update()
+    .where(answers.c.worker == sa.bindparam("of"), spanned(answers), answers.c.reply.is_(None))
+    .values(released=True)
+)
 _OWN = {"concurrency", "timeout_seconds"}
 
 
@@ -45,22 +53,28 @@ def create(project: Project, new: NewLanguageModel, providers: Collection[str]) 
 
 
 def change(project: Project, id: int, fields: LanguageModelChange, providers: Collection[str]) -> LanguageModelView:
+    """A model that is changed or resumed may be asked again about what it has skipped."""
     row, given = _find(project, id), fields.model_dump(exclude_unset=True)
     if "provider" in given:
         _check_provider(fields.provider, providers)
-    changes = {name: given[name] for name in given.keys() & ModelSettings.model_fields}
-    settings = ModelSettings.model_validate_json(row.model).model_copy(update=changes)
+    before = ModelSettings.model_validate_json(row.model)
+    settings = before.model_copy(update={name: given[name] for name in given.keys() & ModelSettings.model_fields})
     usage = Usage.model_validate_json(row.usage).model_copy(update={"skips_in_a_row": 0})
     columns = {"model": settings.model_dump_json(), "usage": usage.model_dump_json()} | webhooks.HEALTHY
     webhooks.save(project, id, columns | {name: given[name] for name in given.keys() & _OWN})
     worker, cost = project.setup.workers[row.worker], from_micros(usual_price(settings, usage))
     workers.upload(project, [WorkerUpload(id=worker.id, cost=cost, paused=given.get("paused", worker.paused))])
+    if settings != before or worker.paused > project.setup.workers[row.worker].paused:
+        project.tx.run(_RELEASE_SKIPS, of=worker.number, **project.ledger.span())
+        sweeps.request(project, "unfinished")
     return read(project, id)
 
 
 def delete(project: Project, id: int) -> None:
     """Its worker stays, with its answers, and is suspended so that no task waits for it."""
     worker = project.setup.workers[_find(project, id).worker]
+    if leases.held_by(project, worker.number):
+        raise Conflict("It has calls under way, which will be billed. Pause it, and remove it once they are back.")
     webhooks.remove(project, id)
     workers.upload(project, [WorkerUpload(id=worker.id, suspended=True)])
 
@@ -112,6 +126,7 @@ def _view(project: Project, row: Row) -> LanguageModelView:
         "id": row.number,
         "worker": worker.id,
         "paused": worker.paused,
+        "suspended": worker.suspended,
         "usage": Usage.model_validate_json(row.usage),
     }
     return LanguageModelView(**fields | own)

@@ -73,6 +73,8 @@ def grant(project: Project, task: Task, worker: Worker, why: dict[str, Any]) -> 
     ledger.reserved += _held(project, worker.number, price)
     task.hold(worker.number)
     task.started = True
+    if project.setup.has_last_resort:  # it takes a new turn, since its last slot may now be theirs
+        task.offer = None
     lease = project.tx.insert(
         assignments,
         number=ledger.base + ledger.last_assignment,

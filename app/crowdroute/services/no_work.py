@@ -19,6 +19,7 @@ _DETAILS: dict[NoWork, str] = {
     "daily_cap": "The workers who could be asked have had their work for today. A day starts at midnight UTC.",
     "completed": "This participant has done what they were promised. Their participation has the code.",
     "screened_out": "This participant may not go on. Their participation has the code.",
+    "place_lost": "This participant was away, and their place or its money has gone to others.",
 }
 
 

@@ -186,7 +186,8 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
         if stop is not None or len(front) < window:
             memory[key] = _Bookmark(terms, _LAST if stop is None else stop, turn)
             untouched = [task for task in found if task.offer == "fresh"]
-            return useful + (helped_by(project, worker, untouched) if worker.last_resort else untouched)
+            is_picky = worker.last_resort or (worker.principal_set and project.setup.guidelines.offered() is not None)
+            return useful + (helped_by(project, worker, untouched) if is_picky else untouched)
         place = max(front) + 1
 
 
@@ -195,7 +196,7 @@ def _turn_order(setup: Setup) -> object:
     if not setup.has_last_resort:
         return None
     flags = (setup.last_resort, setup.active, setup.suspended, setup.model.group, setup.learned.errs_apart)
-    return (setup.settings.max_answers, setup.wiring.is_recruiting, hash(b"".join(each.tobytes() for each in flags)))
+    return (setup.settings.max_answers, setup.is_recruiting, hash(b"".join(each.tobytes() for each in flags)))
 
 
 def _parameters(project: Project, worker: Worker) -> dict[str, Any]:

@@ -73,6 +73,16 @@ def take(project: Project, under_way: Mapping[int, int]) -> list[Letter]:
     for webhook in project.tx.all(_WEBHOOKS, project=project.pk, now=project.now):
         if (room := webhook.concurrency - under_way.get(webhook.number, 0)) > 0:
             due = project.tx.all(_DUE, project=project.pk, webhook=webhook.number, now=project.now, most=room)
+            if webhook.model and project.setup.workers[webhook.worker].paused:
+                leases.release(
+                    project,
+                    [
+                        each
+                        for each in leases.all_numbered(project, [row.assignment for row in due])
+                        if each.status == "open"
+                    ],
+                    "returned",
+                )
             letters += _take(project, webhook, due if webhook.worker is None else _still_leased(project, due))
     return letters
 

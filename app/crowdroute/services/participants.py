@@ -3,7 +3,6 @@
 While they are at work, the price of every remaining answer is in the ledger's `reserved`, and their leases add nothing.
 """
 
-from functools import lru_cache
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
@@ -26,16 +25,17 @@ _ONE = _OF_PROJECT.where(matches(participants, "worker"))
 _LONGEST_IDLE = (
     _OF_PROJECT.where(participants.c.held_until.is_not(None)).order_by(participants.c.held_until).limit(constant(1))
 )
+_PROMISED = _OF_PROJECT.with_only_columns(sa.func.sum(participants.c.remaining)).where(
+    participants.c.held_until.is_not(None)
+)
 _TAKEN = sa.select(sa.func.count()).where(
     matches(participants, "link", "project"),
     sa.or_(participants.c.status != constant("away"), participants.c.remaining < sa.bindparam("promised")),
 )
 
-_terms = lru_cache(256)(Terms.model_validate_json)
-
 
 def terms_of(project: Project, link: int) -> Terms:
-    return _terms(project.setup.wiring.links[link].terms)
+    return project.setup.wiring.terms[link]
 
 
 def price_of(terms: Terms, answers: int) -> int:
@@ -45,6 +45,11 @@ def price_of(terms: Terms, answers: int) -> int:
 def places_taken(project: Project, link: int) -> int:
     terms = terms_of(project, link)
     return int(project.tx.tuples(_TAKEN, link=link, project=project.pk, promised=terms.promised)[0][0])
+
+
+def answers_promised(project: Project) -> int:
+    """And not yet given, by those who are at work."""
+    return int(project.tx.tuples(_PROMISED, project=project.pk)[0][0] or 0)
 
 
 def admit(project: Project, worker: Worker, submission: str | None) -> None:
@@ -139,13 +144,18 @@ def _after_quiz(project: Project, terms: Terms, worker: Row) -> ParticipantStatu
     is_over = worker.answers + worker.skips >= terms.quiz or worker.gold_leases >= terms.quiz + SPARE_QUESTIONS
     if not (is_over or record.exhausted or not project.ledger.gold):
         return "quiz"
-    needed = round(terms.quiz_pass * min(terms.quiz, worker.gold_leases), 9)
+    unfair = worker.answers - record.answers  # its gold has since been changed, or predates the label that they gave
+    needed = round(terms.quiz_pass * (min(terms.quiz, worker.gold_leases) - unfair), 9)
     return "working" if record.right >= needed or not project.ledger.gold else "screened_out"
 
 
 def _move(project: Project, row: Row, status: ParticipantStatus) -> None:
     terms, is_held, was_held = terms_of(project, row.link), status in ("quiz", "working"), row.held_until is not None
-    until = project.ledger.watch(project.now + terms.idle_seconds) if is_held else None
+    until = (
+        project.ledger.watch(project.now + max(terms.idle_seconds, project.setup.settings.lease_seconds))
+        if is_held
+        else None
+    )
     passed = bool(row.passed) or status == "working"
     project.tx.update(
         participants, project=project.pk, worker=row.worker, status=status, passed=passed, held_until=until
@@ -153,8 +163,8 @@ def _move(project: Project, row: Row, status: ParticipantStatus) -> None:
     project.ledger.reserved += price_of(terms, row.remaining) * (is_held - was_held)
     if was_held and not is_held:
         leases.release(project, leases.held_by(project, row.worker), "expired")
-    if is_held != was_held and project.setup.workers[row.worker].paused == is_held:
-        crowd.save(project, [], [{"project": project.pk, "number": row.worker, "paused": not is_held}])
+    if project.setup.workers[row.worker].gone == is_held:
+        crowd.save(project, [], [{"project": project.pk, "number": row.worker, "gone": not is_held}])
 
 
 def _find(project: Project, worker: int) -> Row:

@@ -41,7 +41,8 @@ def make(project: Project, request: PayoutRequest, key: str | None = None) -> Pa
     decimals = request.decimals if platform_of(project, request.link) == "other" else min(request.decimals, 2)
     number, unit, lines, tallies = (last or 0) + 1, 10 ** (6 - decimals), [], []
     for row in project.tx.all(_OWED, project=project.pk):
-        is_covered = request.link in (None, project.setup.workers[row.number].link)
+        link = project.setup.workers[row.number].link
+        is_covered = link == request.link or (request.link is None and platform_of(project, link) == "other")
         if is_covered and (amount := (row.earned - row.paid_out) // unit * unit):
             lines.append((row.number, row.answers - row.paid_out_answers, amount))
             paid = {"paid_out": row.paid_out + amount, "paid_out_answers": row.answers}

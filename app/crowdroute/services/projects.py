@@ -23,6 +23,7 @@ from crowdroute.services.setup import Setup
 MAX_PAIRS = 1_000
 
 _PK = sa.select(projects.c.pk).where(matches(projects, "id"))
+_LEDGERS = Ledger.select().where(projects.c.deleted_at.is_(None)).order_by(projects.c.pk)
 _AFFECT_MODEL = ("competence", "model", "text_field", "model_closes", "task_selection", "density", "exploration")
 _AFFECT_TASKS = ("target_confidence", "min_answers", "max_answers", "reliability", "error_cost")
 
@@ -89,6 +90,10 @@ def read(project: Project) -> ProjectView:
         unstaffed_queues=queues.unstaffed(project),
         created_at=setup.created_at,
     )
+
+
+def ledgers(tx: Transaction) -> list[Ledger]:
+    return tx.records(Ledger, _LEDGERS)
 
 
 async def search(service: Service, paging: Paging) -> Page[ProjectView]:

@@ -8,21 +8,25 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crowdroute.db.sql import matches
+from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import participants as table
-from crowdroute.db.tables import public_links
+from crowdroute.db.tables import public_links, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, Invalid, NotFound, TooMany
 from crowdroute.schemas import faults
 from crowdroute.schemas.fields import Page
 from crowdroute.schemas.public_links import PARAMETERS, Joined, Joining, PublicLinkChange, PublicLinkView, Terms
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import credentials, participants, workers
+from crowdroute.services import credentials, gold, participants, workers
 from crowdroute.services.project import Project
+from crowdroute.services.setup import NO_QUEUE
 
 MOST_LINKS = 100
 
 _OF_LINK = matches(table, "link", "project")
+_IN_QUEUES = sa.select(tasks.c.number).where(spanned(tasks), among(unindexed(tasks.c.queue), "queues"))
+_GOLD = _IN_QUEUES.with_only_columns(sa.func.count()).where(gold.SOUND)
+_UNFINISHED = [_IN_QUEUES.where(tasks.c.status == constant(each)).limit(constant(1)) for each in ("open", "review")]
 _BY_STATUS = sa.select(table.c.status, sa.func.count()).where(_OF_LINK).group_by(table.c.status)
 _JOINED_SINCE = sa.select(sa.func.count()).where(_OF_LINK, table.c.created_at > sa.bindparam("since"))
 
@@ -30,8 +34,8 @@ _JOINED_SINCE = sa.select(sa.func.count()).where(_OF_LINK, table.c.created_at > 
 def create(project: Project, terms: Terms, base_url: str) -> PublicLinkView:
     if (number := len(project.setup.wiring.links) + 1) > MOST_LINKS:
         raise Conflict(f"A project can have at most {MOST_LINKS} public links.")
-    if terms.quiz > project.ledger.gold:
-        raise Invalid(f"A quiz of {terms.quiz} needs that much gold, and there is {project.ledger.gold}.", "quiz")
+    if terms.quiz > (found := _gold_for(project, terms)):
+        raise Invalid(f"A quiz of {terms.quiz} needs that much gold in its queues, and there is {found}.", "quiz")
     row = {"nonce": secrets.token_urlsafe(12), "terms": _stored(terms), "paused": False, "created_at": project.now}
     project.tx.insert(public_links, project=project.pk, number=number, **row)
     project.revise()
@@ -74,7 +78,7 @@ def rejoin(project: Project, nonce: str, request: Joining) -> Joined | None:
     if project.setup.has_worker(joined.worker):
         if credentials.is_valid(project.tx, joined.token):
             return joined
-        raise Conflict("This id has joined already, in another browser. Go on there, or ask the organiser for a link.")
+        raise Conflict("This id has joined already. Go on in that browser, by that link, or ask the organiser.")
     if refusal := closed_because(project, link):
         raise Conflict(refusal)
     [(lately,)] = project.tx.tuples(_JOINED_SINCE, link=link, project=project.pk, since=project.now - 60)
@@ -99,13 +103,28 @@ def closed_because(project: Project, link: int) -> str | None:
     ledger, terms = project.ledger, participants.terms_of(project, link)
     if project.setup.wiring.links[link].paused or project.setup.settings.paused:
         return "This study is not taking anyone at the moment."
-    if not ledger.open and not ledger.review:
+    if terms.quiz > _gold_for(project, terms):
+        return "This study's quiz lacks its questions."
+    if not _has_work(project, terms):
         return "This study has no work left."
     if participants.places_taken(project, link) >= terms.places:
         return "This study is full."
     if participants.price_of(terms, terms.promised) > ledger.remaining:
         return "This study's budget does not cover another person."
     return None
+
+
+def _gold_for(project: Project, terms: Terms) -> int:
+    return int(project.tx.tuples(_GOLD, queues=packed([NO_QUEUE, *terms.queues]), **project.ledger.span())[0][0])
+
+
+def _has_work(project: Project, terms: Terms) -> bool:
+    """Whether something is unfinished in its queues, and the caps leave room beside what others were promised."""
+    ledger, queues = project.ledger, packed([NO_QUEUE, *terms.queues])
+    usable = ledger.tasks - ledger.gold - ledger.cancelled
+    room = usable * project.setup.settings.max_answers - ledger.answers - participants.answers_promised(project)
+    unfinished = (project.tx.first(each, queues=queues, **ledger.span()) for each in _UNFINISHED)
+    return room >= min(terms.tasks, usable) and any(unfinished)
 
 
 def _identity(nonce: str, request: Joining) -> Joined:

@@ -68,7 +68,7 @@ def _pull_promised(project: Project, worker: Worker) -> Leased:
     """A participant is never declined. They end early only if they have seen all that there is."""
     status = participants.review(project, worker.number)
     if status not in ("quiz", "working"):
-        return no_work("budget_spent" if status == "away" else status)
+        return no_work("place_lost" if status == "away" else status)
     if not project.setup.active[worker.number] or project.setup.settings.paused:
         return no_work("paused")
     if leases.held_by(project, worker.number):
@@ -78,6 +78,8 @@ def _pull_promised(project: Project, worker: Worker) -> Leased:
     elif found := offers.search(project, worker, 1) or offers.spare(project, worker):
         [option, *_] = _rank(project, worker, found)
         lease = leases.grant(project, task := option.task, worker, _why(option, len(found)))
+    elif offers.why_none(project, worker, None) == "all_leased":
+        return no_work("all_leased")
     else:
         participants.complete(project, worker.number)
         return no_work("completed")

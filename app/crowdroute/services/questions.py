@@ -21,7 +21,11 @@ def question(guidelines: Guidelines, principal_set: str | None, swapped: bool = 
         kind="yes_no" if principal_set else "label",
         text=text,
         labels=names,
-        descriptions={label.name: label.description for label in labels if label.description},
+        descriptions={
+            label.name: told
+            for label in labels
+            if (told := label.description or (label.side and f"{label.side} is better"))
+        },
         instructions=guidelines.instructions,
         guidelines_version=guidelines.version,
     )

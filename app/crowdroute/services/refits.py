@@ -23,7 +23,7 @@ LEAST_GROWTH = 20
 QUIET_SECONDS = 3
 REST = 20  # times its own duration between other refits, which take 5% of a core, and keep a large project alert
 EAGER_REST = 2  # the same where the model chooses the tasks, since a stale one chooses badly
-CLAIM_SECONDS = 60  # how long other replicas leave a refit to the one that began it
+CLAIM_SECONDS = 6  # that other replicas leave a refit to the one that began it, which renews that while it lives
 
 _BEHIND = Ledger.select().where(
     projects.c.deleted_at.is_(None),
@@ -69,6 +69,11 @@ def claim(project: Project) -> bool:
     if due:
         project.ledger.refit_claimed_until = project.now + CLAIM_SECONDS
     return due
+
+
+def renew(project: Project) -> None:
+    if project.ledger.refit_claimed_until:
+        project.ledger.refit_claimed_until = project.now + CLAIM_SECONDS
 
 
 async def publish(service: Service, project_id: str, refit: Refit, began: float) -> None:

@@ -56,7 +56,10 @@ def _matching(project: Project, request: Reopening) -> sa.Select[Any]:
     if request.status == "cancelled" or request.decided_by:
         detail = "Only tasks that rest on their answers are reopened. Bring a task back, or withdraw its label, first."
         raise Invalid(detail, "decided_by" if request.decided_by else "status")
-    found = matching(project, request).where(tasks.c.answers > 0, tasks.c.truth.is_(None), ~tasks.c.erased)
+    undone = tasks.c.answers > 0
+    if request.same_workers:  # who may have skipped it
+        undone |= (tasks.c.replies > 0) & (unindexed(tasks.c.status) == constant("review"))
+    found = matching(project, request).where(undone, tasks.c.truth.is_(None), ~tasks.c.erased)
     return found if request.status else found.where(unindexed(tasks.c.status).in_(map(constant, ("done", "review"))))
 
 

@@ -53,12 +53,17 @@ class Replies:
         return unused
 
     def askable(self, task: Task) -> Flags:
-        """The unused whose turn it is. A last resort's comes when nobody else is left, or with the task's last slot."""
+        """The unused whose turn it is. A last resort's comes when nobody else is left, or with the task's last slot.
+
+        Only a task that nobody has tried waits for the paused, or one wrong key would send the expert everything.
+        """
         setup, unused = self._project.setup, self.unused(task)
         if not (setup.has_last_resort and (experts := unused & setup.last_resort).any()):
             return unused
         others, taken = unused & ~experts & ~self._echoes(task), task.answers + len(task.leased_to)
-        may_come = (others & (setup.active | ~setup.joined)).any() or setup.wiring.is_recruiting
+        may_come = (
+            setup.is_recruiting or (others & (setup.active if task.replies else setup.active | ~setup.joined)).any()
+        )
         return others if may_come and taken < max(setup.settings.max_answers - 1, 1) else experts
 
     def _echoes(self, task: Task) -> Flags:

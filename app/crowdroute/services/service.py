@@ -18,7 +18,7 @@ from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.db.writer import Writer
 from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.services import events, leases, participants
+from crowdroute.services import events, leases, participants, sweeps
 from crowdroute.services.project import ADMIN, Caller, Project
 from crowdroute.services.setup import Setup
 
@@ -74,9 +74,17 @@ class Service(Reader):
         results = await self.query(read_if_current)
         return results[0] if results else await self.write(project_id, use_case, caller)
 
+    async def finish_sweep(self, project_id: str) -> None:
+        while await self.write(project_id, sweeps.step):
+            pass
+
     async def transact(self, key: str, work: Callable[[Transaction], T]) -> T:
         """Write outside any project, or create the one named `key`."""
         return await asyncio.wrap_future(self._writer.submit(key, work))
+
+    @property
+    def queued_writes(self) -> int:
+        return self._writer.queued
 
     def is_awaited(self, key: str) -> bool:
         return self._writer.is_awaited(key)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +53,7 @@ class Worker:
     repeatable: bool
     last_resort: bool
     link: int | None  # the public one that they joined by
+    gone: bool  # a participant who has ended, or is away
     queues: tuple[str, ...]  # with NO_QUEUE, which everyone serves
     paused: bool
     suspended: bool
@@ -72,6 +74,7 @@ class Worker:
             bool(row.repeatable),
             bool(row.last_resort),
             row.link,
+            bool(row.gone),
             queues,
             bool(row.paused),
             row.suspension is not None,
@@ -102,7 +105,9 @@ class Setup:
         self.workers = crowd or [Worker.from_row(row) for row in tx.all(_WORKERS, project=ledger.pk)]
         self._by_id = {worker.id: worker for worker in self.workers}
         self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
-        self.active: Flags = np.array([not (worker.paused or worker.suspended) for worker in self.workers], dtype=bool)
+        self.active: Flags = np.array(
+            [not (worker.paused or worker.suspended or worker.gone) for worker in self.workers], dtype=bool
+        )
         self.suspended: Flags = np.array([worker.suspended for worker in self.workers], dtype=bool)
         self.repeatable: Flags = np.array([worker.repeatable for worker in self.workers], dtype=bool)
         self.last_resort: Flags = np.array([worker.last_resort for worker in self.workers], dtype=bool)
@@ -164,6 +169,11 @@ class Setup:
     @cached_property
     def has_last_resort(self) -> bool:
         return bool(self.last_resort.any())
+
+    @cached_property
+    def is_recruiting(self) -> bool:
+        joined, wiring = Counter(worker.link for worker in self.workers), self.wiring
+        return any(not row.paused and joined[at] < wiring.terms[at].places for at, row in wiring.links.items())
 
     @cached_property
     def has_caps(self) -> bool:

@@ -60,50 +60,65 @@ class Refit:
 
 def fit_snapshot(database: Database, project_id: str) -> Refit:
     with database.reading() as tx:
-        ledger = load_ledger(tx, project_id)
-        setup, given = Setup(tx, ledger), {row.number: row for row in tx.all(_GIVEN, **ledger.span())}
-        numbers, first_answers, replies, versions, questions = _load_answers(tx, ledger, setup)
-        sample, draws = audits.load_sample(tx, ledger)
-        study, topics = Study(tx, ledger, setup), dict(tx.tuples(_TOPICS, **ledger.span()))
-    audited, weights = numbers.searchsorted([row.task for row in sample]), np.zeros(len(numbers))
-    weights[audited] = _weights(sample, draws, first_answers - ledger.base, audited, len(setup.labels))
-    known, prior = _known_and_prior(setup, given, numbers)
-    data, current = _by_era(setup, Dataset(replies, questions, setup.declared, known, weights, prior), versions)
-    fit = learning.fit(data, in_order=True)
-    model = learning.LearnedModel(setup.declared, fit.parameters)
-    guidance = (
-        study.train(model, numbers, fit.evidence)
-        if setup.learns
-        else study.train(setup.model, *study.stored_evidence())
-    )
-    predicted, clusters = _guided(guidance, numbers, data)
-    if setup.learns and predicted is not data.prior and len(audited):  # so that the audit tunes and scores what is used
-        fit = learning.fit(data := replace(data, prior=predicted), in_order=True)
-    subjects = (
-        [subject_of(topics.get(number), clusters.get(number)) for number in numbers.tolist()]
-        if topics or clusters
-        else []
-    )
-    by_topic = None
-    if subjects and setup.learns and setup.settings.competence:
-        by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, fit)
+        snapshot = Snapshot(tx, load_ledger(tx, project_id))
+    return snapshot.fit()
 
-    # Rulings never reach a declared project's beliefs, so those need no holding out.
-    stored = (
-        beliefs.chances_of(setup, given[row.task].belief or beliefs.to_bytes(setup.blank_belief)) for row in sample
-    )
-    predictions = fit.held_out if setup.learns else np.reshape(list(stored), (-1, data.labels))
-    labels = np.array([setup.router.label_for(belief) for belief in predictions], dtype=np.int64)
-    scored = audit.Sample(known[audited], labels, predictions[np.arange(len(labels)), labels], weights[audited])
-    named = replies.take(replies.question == NAMED)
-    findings = {
-        "audit": [column.tolist() for column in scored],
-        "agreement": agreement(named.task, named.reply, data.labels),
-    }
-    last_answer = ledger.base + ledger.last_answer
-    found = json.dumps(findings)
-    learned = (fit.parameters, len(sample), found, numbers[current], fit.evidence[current], by_topic, guidance)
-    return Refit(ledger.pk, ledger.changes, last_answer, *learned, ledger.base + ledger.tasks, setup.guidelines.turns)
+
+class Snapshot:
+    """It reads all that it needs at once, and is then fitted without the transaction."""
+
+    def __init__(self, tx: Transaction, ledger: Ledger) -> None:
+        self._ledger, self._setup = ledger, (setup := Setup(tx, ledger))
+        self._given = {row.number: row for row in tx.all(_GIVEN, **ledger.span())}
+        self._numbers, first_answers, replies, versions, questions = _load_answers(tx, ledger, setup)
+        self._study, self._topics = Study(tx, ledger, setup), dict(tx.tuples(_TOPICS, **ledger.span()))
+        sample, draws = audits.load_sample(tx, ledger)
+        self._audited, weights = self._numbers.searchsorted([row.task for row in sample]), np.zeros(len(self._numbers))
+        weights[self._audited] = _weights(sample, draws, first_answers - ledger.base, self._audited, len(setup.labels))
+        known, prior = _known_and_prior(setup, self._given, self._numbers)
+        whole = Dataset(replies, questions, setup.declared, known, weights, prior)
+        self._data, self._current = _by_era(setup, whole, versions)
+
+    def fit(self) -> Refit:
+        ledger, setup, data, numbers = self._ledger, self._setup, self._data, self._numbers
+        fit, by_topic = learning.fit(data, in_order=True), None
+        if setup.learns:
+            guidance = self._study.train(learning.LearnedModel(setup.declared, fit.parameters), numbers, fit.evidence)
+            predicted, clusters = _guided(guidance, numbers, data)
+            if predicted is not data.prior and len(self._audited):  # so that the audit tunes and scores what is used
+                fit = learning.fit(replace(data, prior=predicted), in_order=True)
+            if setup.settings.competence and (self._topics or clusters):
+                subjects = [subject_of(self._topics.get(each), clusters.get(each)) for each in numbers.tolist()]
+                by_topic, fit = _by_topic(replace(data, prior=predicted), subjects, fit)
+        else:
+            guidance = self._study.train(setup.model, *self._study.stored_evidence())
+        return Refit(
+            project=ledger.pk,
+            version=ledger.changes,
+            last_answer=ledger.base + ledger.last_answer,
+            parameters=fit.parameters,
+            audited_tasks=len(self._audited),
+            findings=self._findings(fit),
+            tasks=numbers[self._current],
+            evidence=fit.evidence[self._current],
+            competence=by_topic,
+            guidance=guidance,
+            last_task=ledger.base + ledger.tasks,
+            turns=setup.guidelines.turns,
+        )
+
+    def _findings(self, fit: learning.Fit) -> str:
+        """Rulings never reach a declared project's beliefs, so those need no holding out."""
+        setup, data, audited = self._setup, self._data, self._audited
+        stored = (self._given[number].belief for number in self._numbers[audited].tolist())
+        as_stored = [beliefs.chances_of(setup, each) if each else setup.blank_belief for each in stored]
+        predictions = fit.held_out if setup.learns else np.reshape(as_stored, (-1, data.labels))
+        labels = np.array([setup.router.label_for(belief) for belief in predictions], dtype=np.int64)
+        confidence = predictions[np.arange(len(labels)), labels]
+        scored = audit.Sample(data.known[audited], labels, confidence, data.audit[audited])
+        named = data.answers.take(data.answers.question == NAMED)
+        measured = agreement(named.task, named.reply, data.labels)
+        return json.dumps({"audit": [column.tolist() for column in scored], "agreement": measured})
 
 
 def _by_era(setup: Setup, data: Dataset, versions: Ints) -> tuple[Dataset, Flags | slice]:

@@ -4,7 +4,6 @@ from crowdroute.db.records import Sweep, Task
 from crowdroute.db.sql import constant, spanned, unindexed
 from crowdroute.db.tables import tasks
 from crowdroute.services.project import Project
-from crowdroute.services.service import Service
 from crowdroute.services.settling import settle
 
 BATCH = 200  # about ten milliseconds, which is how long an answer may wait behind one
@@ -23,19 +22,14 @@ def request(project: Project, scope: Sweep) -> None:
     """The first batch is done at once, which for a small project is all."""
     ledger = project.ledger
     ledger.sweep, ledger.swept_to = min(scope, ledger.sweep or scope, key=list(_NEXT).index), 0
-    _step(project)
-
-
-async def finish(service: Service, project_id: str) -> None:
-    while await service.write(project_id, _step):
-        pass
+    step(project)
 
 
 def started_tasks(project: Project, after: int) -> list[Task]:
     return project.tx.records(Task, _NEXT["all"], **project.ledger.span(after))
 
 
-def _step(project: Project) -> bool:
+def step(project: Project) -> bool:
     """Returns whether there is more to do."""
     ledger = project.ledger
     if ledger.sweep:

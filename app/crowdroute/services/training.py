@@ -105,17 +105,16 @@ class Study:
             likelihoods[pool.tasks.searchsorted(answered[usable])] = model.belief(
                 evidence[usable], np.full(labels, 1 / labels)
             )
-        for row in self._answered if self._setup.guidelines.turns else ():
-            offered, at = self._setup.guidelines.offered(row.version), pool.tasks.searchsorted(row.number)
-            if offered is not None and row.number in pool.tasks[at : at + 1] and likelihoods[at].any():
-                among = relabelling.within(likelihoods[at], offered) * offered.mean()
-                likelihoods[at] = np.where(offered, among, 1 / labels)
         likelihoods[pool.truths >= 0] = np.eye(labels)[pool.truths[pool.truths >= 0]]
         taught = np.flatnonzero(likelihoods.any(axis=1))
         folds = np.array(
             [overlap.shuffled(each % SPAN) % classifier.FOLDS for each in pool.tasks[taught].tolist()], int
         )
-        return Lessons(taught, likelihoods[taught], folds)
+        guidelines, versions = self._setup.guidelines, {row.number: row.version for row in self._answered}
+        latest = [versions.get(number, guidelines.version) for number in pool.tasks[taught].tolist()]
+        offered = guidelines.eras[np.searchsorted(guidelines.turns, latest, side="right")]
+        offered |= likelihoods[taught] == 1
+        return Lessons(taught, relabelling.within(likelihoods[taught], offered), folds, offered)
 
     def _adapted(self, pool: Material, lessons: Lessons, rng: np.random.Generator) -> dict[str, Any]:
         """The last ε is rewarded by how far the labels bought under it surprised the model."""

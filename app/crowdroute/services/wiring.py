@@ -10,6 +10,7 @@ from crowdroute.db.sql import matches
 from crowdroute.db.tables import inboxes, public_links, studio_links, webhooks
 from crowdroute.db.transaction import Transaction
 from crowdroute.schemas.language_models import ModelSettings
+from crowdroute.schemas.public_links import Terms
 from crowdroute.schemas.webhooks import EventType
 
 _INBOXES = sa.select(inboxes).where(matches(inboxes, "project"))
@@ -41,5 +42,5 @@ class Wiring:
             for worker, number, model in tx.tuples(_MODELS, project=pk)
         }
         self.links = {row.number: row for row in tx.all(_PUBLIC_LINKS, project=pk)}
-        self.is_recruiting = any(not row.paused for row in self.links.values())
+        self.terms = {number: Terms.model_validate_json(row.terms) for number, row in self.links.items()}
         self.has_studio = tx.first(_LINK, project=pk) is not None

@@ -13,7 +13,7 @@ from crowdroute.services.setup import Setup
 
 _COLUMN_OF = {"group": "error_group", "suspended": "suspension"}
 _NO_RECORD = (
-    {"watched": True}
+    {"watched": True, "gone": False}
     | dict.fromkeys(("answers", "skips", "earned", "timed", "log_seconds", "gold_leases", "judged_after"), 0)
     | dict.fromkeys(("answered_at", "day_answers", "lapsed_at", "imported", "paid_out", "paid_out_answers"), 0)
 )

@@ -19,12 +19,13 @@ Only = Annotated[list[str] | None, typer.Option(help="Only this project. It may 
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    processes: Annotated[int, typer.Option(min=1, max=64, help="On Postgres, more serve more projects at once.")] = 1,
 ) -> None:
-    """Run the service. It reads CROWDROUTE_DATABASE_URL, _ADMIN_TOKEN, _CORS_ORIGINS and _WEBHOOK_ALLOW_HOSTS."""
+    """Run the service. It reads CROWDROUTE_DATABASE_URL, CROWDROUTE_ADMIN_TOKEN and the other settings."""
     from crowdroute.cli import operating
 
     with suppress(KeyboardInterrupt):
-        operating.serve(host, port)
+        operating.serve(host, port, processes)
 
 
 @commands.command(rich_help_panel=PANEL, epilog="Example: crowdroute backup monday.backup")
@@ -51,6 +52,14 @@ def restore(
     from crowdroute.cli import backups
 
     backups.restore(file, project or [], as_json)
+
+
+@commands.command(rich_help_panel=PANEL, epilog="Example: crowdroute check --project pets")
+def check(project: Only = None, as_json: AsJson = False) -> None:
+    """Rebuild counts, money and beliefs from the answers, and report any difference. The service can keep running."""
+    from crowdroute.cli import checking
+
+    raise typer.Exit(not checking.run(project or [], as_json))
 
 
 @commands.command(rich_help_panel=PANEL, epilog="Example: crowdroute reset-admin-token")

@@ -28,12 +28,13 @@ class Calibration(NamedTuple):
     log_shares: Floats
     scale: float
     doubt: float
+    floor: Floats | float = 0  # for each label, since it may not have been offered on the tasks that it learned from
 
     def apply(self, scores: Floats) -> Floats:
         chances = self.scale * scores
         chances += (1 - self.scale) * self.log_shares[:, None]
-        chances = normalised(chances, 1 - self.doubt)
-        chances += self.doubt / len(self.log_shares)
+        chances = normalised(chances, (1 - self.doubt) * (1 - np.sum(self.floor)))
+        chances += self.doubt / len(self.log_shares) + (1 - self.doubt) * np.reshape(self.floor, (-1, 1))
         return chances
 
 

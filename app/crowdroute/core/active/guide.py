@@ -33,6 +33,7 @@ class Lessons(NamedTuple):
     tasks: Ints
     likelihoods: Floats  # task × label, each row summing to 1
     folds: Ints
+    offered: Flags  # task × label
 
 
 class Assessment(NamedTuple):
@@ -114,6 +115,7 @@ def train(
     known = inputs[lessons.tasks].astype(float)
     anchors = inputs[np.random.default_rng(0).permutation(len(inputs))[:ANCHORS]].astype(float)
     model, penalty, calibration, held_out = _fit(encoder, known, lessons)
+    calibration = calibration._replace(floor=(~lessons.offered).sum(axis=0) / max(lessons.offered.size, 1))
     members = _members(aims.criterion, known, lessons.likelihoods, penalty, rng) if model.any() else np.zeros(0)
     freedom = np.linalg.inv(np.eye(inputs.shape[1]) / penalty + known.T @ known / 8)
     reach, centres = ordering.reach_of(anchors), _centres(encoder, anchors)

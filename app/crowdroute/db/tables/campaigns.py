@@ -96,6 +96,7 @@ workers = sa.Table(
     required("repeatable", Boolean),
     required("last_resort", Boolean),
     sa.Column("link", BigInteger),  # the public one that they joined by
+    required("gone", Boolean),  # such a participant has ended, or is away
     required("queues", Text),
     required("paused", Boolean),
     sa.Column("suspension", Text),

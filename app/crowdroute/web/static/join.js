@@ -3,7 +3,7 @@
 const form = document.querySelector("#join");
 const { project, link } = form.dataset;
 const query = new URLSearchParams(location.search);
-const given = (name) => (query.get(form.dataset[name])?.match(/^[\w.@+-]+$/) ?? [])[0]; // not a placeholder left unfilled
+const given = (name) => query.get(form.dataset[name])?.match(/^[^{$].*/)?.[0]; // not a placeholder left unfilled
 const [participant, submission] = [given("participant"), given("submission")];
 
 const key = (name, id) => `${name} ${link} ${id ?? ""}`;

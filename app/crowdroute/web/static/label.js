@@ -18,6 +18,7 @@ const NO_WORK = {
   budget_spent: ["That is all for now", "This project has spent its budget. Thank you."],
   paused: ["The work is paused", "This page will go on when it resumes."],
   suspended: ["You cannot take more tasks", "Your work here has been stopped. Ask whoever sent you the link."],
+  place_lost: ["Your place has gone to someone else", "You were away for too long. The answers that you gave will be paid."],
   daily_cap: ["That is all for today", "You have reached the daily limit. It lifts at midnight UTC."],
 };
 const ENDINGS = {
