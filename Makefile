@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test test-label-studio test-models lint bench bench-aggregation bench-files bench-pages bench-webhooks
+.PHONY: install demo test test-label-studio test-models lint bench bench-scale bench-routes soak bench-aggregation bench-files bench-pages bench-webhooks
 
 install: .venv/installed
 
@@ -24,8 +24,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python benchmarks/service.py $(ARGS)
+bench: .venv/installed-dev
+	PYTHONPATH=. $(BIN)/python benchmarks/rivals.py $(ARGS)
+
+bench-scale: .venv/installed
+	$(BIN)/python benchmarks/scale.py $(ARGS)
+
+bench-routes: .venv/installed
+	$(BIN)/python benchmarks/routes.py $(ARGS)
+
+soak: .venv/installed
+	$(BIN)/python benchmarks/soak.py $(ARGS)
 
 bench-aggregation: .venv/installed
 	$(BIN)/python benchmarks/aggregation.py $(ARGS)

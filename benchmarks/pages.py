@@ -27,6 +27,7 @@ PAGES += [
     "audit",
 ]
 PAGES += ["settings", "upload", "gold", "access", "webhooks", "inboxes", "exports"]
+PAGES += ["model", "guidelines", "language-models", "public-links", "reopen"]
 
 
 def populate(client: crowdroute.Client, tasks: int, workers: int) -> crowdroute.client.Project:

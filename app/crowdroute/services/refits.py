@@ -78,10 +78,10 @@ def renew(project: Project) -> None:
 
 async def publish(service: Service, project_id: str, refit: Refit, began: float) -> None:
     """Gives way, at any point, to a newer model."""
-    model_version = await service.write(project_id, partial(_install, refit))
+    model_version = await service.write_batch(project_id, partial(_install, refit))
     after = None if model_version is None else 0
     while after is not None:
-        after = await service.write(project_id, partial(_publish_batch, refit, model_version, began, after))
+        after = await service.write_batch(project_id, partial(_publish_batch, refit, model_version, began, after))
 
 
 def _install(refit: Refit, project: Project) -> int | None:

@@ -33,7 +33,7 @@ async def reopen(service: Service, project_id: str, request: Reopening) -> Reope
         preview.tasks = 0
         for start in range(0, len(numbers), sweeps.BATCH):
             batch = numbers[start : start + sweeps.BATCH]
-            preview.tasks += await service.write(project_id, partial(_reopen, request, batch))
+            preview.tasks += await service.write_batch(project_id, partial(_reopen, request, batch))
     return preview
 
 

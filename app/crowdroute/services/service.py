@@ -24,6 +24,8 @@ from crowdroute.services.setup import Setup
 
 T = TypeVar("T")
 
+BUSY_SECONDS = 0.2
+
 _LEDGER = Ledger.select().where(matches(projects, "id"))
 
 
@@ -56,6 +58,7 @@ class Service(Reader):
         super().__init__(database, clock, rng)
         self._writer = Writer(database)
         self._readers = ThreadPoolExecutor(4)
+        self._written_at = 0.0
 
     def close(self) -> None:
         self._readers.shutdown()
@@ -64,7 +67,16 @@ class Service(Reader):
 
     async def write(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
         """Returns once what the use case wrote is on disk."""
+        self._written_at = time.monotonic()
         return await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case, caller))
+
+    async def write_batch(self, project_id: str, use_case: Callable[[Project], T]) -> T:
+        """For one of many. While others write, it then rests as long as it took, so that none waits behind two."""
+        began = time.monotonic()
+        result = await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case))
+        if self._written_at > began - BUSY_SECONDS:
+            await asyncio.sleep(min(time.monotonic() - began, BUSY_SECONDS))
+        return result
 
     async def read(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
         def read_if_current(tx: Transaction) -> list[T]:
@@ -75,7 +87,7 @@ class Service(Reader):
         return results[0] if results else await self.write(project_id, use_case, caller)
 
     async def finish_sweep(self, project_id: str) -> None:
-        while await self.write(project_id, sweeps.step):
+        while await self.write_batch(project_id, sweeps.step):
             pass
 
     async def transact(self, key: str, work: Callable[[Transaction], T]) -> T:

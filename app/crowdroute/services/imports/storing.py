@@ -45,7 +45,7 @@ async def accept(service: Service, project_id: str, query: ImportQuery, plan: sp
     id = await service.write(project_id, partial(_begin, query, plan))
     groups = spool.read(path)
     while group := await asyncio.to_thread(lambda: next(groups, None)):
-        await service.write(project_id, partial(_stage, plan, id, group))
+        await service.write_batch(project_id, partial(_stage, plan, id, group))
     await service.write(project_id, partial(_accept, plan, id))
     return id
 
@@ -64,7 +64,7 @@ async def finish(service: Service, project_id: str) -> None:
     more = True
     while more:
         try:
-            more = await service.write(project_id, stretch)
+            more = await service.write_batch(project_id, stretch)
         except Unavailable:
             raise
         except CrowdrouteError:
