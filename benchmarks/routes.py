@@ -1,6 +1,6 @@
 """Times the API's routes and the commands, at 10,000 tasks and 200 workers, and at ten times both.
 
-`pages.py` times the dashboard, and `webhooks.py` what is delivered. Routes that this leaves out are listed last.
+`pages.py` times the dashboard, and `webhooks.py` what is delivered. Any route that this leaves out is listed last.
 """
 
 import argparse
@@ -11,10 +11,10 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any
 
 from pages import populate
+from peers import free_port
 from service import TOKEN, Client, serving, show, timed
 
 import crowdroute
@@ -40,86 +40,91 @@ COMMANDS += [
     "webhooks P",
     "aggregate a.csv -o o.csv",
     "check",
-    "backup b",
+    "backup b --project P",
     "delete P --yes --force",
 ]
 COMMANDS += ["restore b"]
 
 
-def writes(admin: Client) -> dict[str, Callable[[], Any]]:
-    """In an order in which each has something to act on."""
-    send, serial = admin.send, count(9_000)
+def steps(send: Callable[..., Any], tasks: int, closed: str) -> list[tuple[str, Any]]:
+    """Each is a route and its body, in an order in which each has something to act on."""
+    held = [send("POST", "/assignments", {"task": f"t{tasks - n}"})["assignments"][0]["id"] for n in (1, 2)]
+    link, inbox = send("POST", "/public-links", TERMS)["url"].rpartition("/")[2], send("POST", "/inboxes", {})["id"]
+    model = {"provider": "closed", "model": "m", "input_price": 1, "output_price": 1}
+    return [
+        ("POST /assignments", {"worker": "w50"}),
+        ("POST /answers", {"assignment": held[0], "label": "c1"}),
+        (f"POST /assignments/{held[1]}/extend", {}),
+        *((f"{method} /assignments/{held[1]}", None) for method in ("GET", "DELETE")),
+        ("POST /workers", [{"id": "new"}]),
+        ("PATCH /workers/w1", {"cost": 0.2}),
+        ("POST /tasks", [{"id": f"new{n}"} for n in range(100)]),
+        ("PATCH /tasks/t1", {"priority": 1}),
+        ("POST /rulings", [{"task": "t2", "label": "c1"}]),
+        ("POST /voids", {"worker": "w2"}),
+        *((each, None) for each in ("DELETE /audit/sample", "POST /audit/sample", "DELETE /voids/1", "POST /refit")),
+        ("PATCH ", {"target_confidence": 0.9}),
+        ("POST /labels", [{"name": "c4"}]),
+        ("DELETE /gold", None),
+        ("POST /reopenings", {"label": "c2"}),
+        *((f"POST /{each}", {}) for each in ("payouts", "keys", "reviewers", "inboxes", f"inboxes/{inbox}/rotate")),
+        ("POST /tokens", {"worker": "w1"}),
+        *((f"DELETE /{each}", None) for each in ("keys/1", "reviewers/2", "tokens/3", f"inboxes/{inbox}")),
+        ("POST /quarantine/replay", None),
+        ("POST /webhooks", {"url": closed, "events": ["budget.low"]}),
+        ("PATCH /webhooks/1", {"concurrency": 2}),
+        *((f"POST /webhooks/1/{each}", None) for each in ("rotate", "ping", "replay")),
+        ("POST /deliveries/1/replay", None),
+        ("POST /language-models", model),
+        ("PATCH /language-models/2", {"max_tokens": 9}),
+        ("POST /language-models/2/try", None),
+        ("DELETE /language-models/2", None),
+        ("POST /public-links", TERMS),
+        ("PATCH /public-links/1", {"places": 99}),
+        (f"POST /join/{link}", {"participant": "p0", "secret": "s" * 24, "consent": True}),
+        ("POST /erasures", {"tasks": ["t3"]}),
+        ("POST /v1/projects", {"id": "another", "labels": ["a", "b"]}),
+        ("POST /v1/experiments", {"id": "1", "method": "nelder_mead", "bounds": [[0, 1]]}),
+        ("POST /v1/experiments/1/ask", None),
+        ("POST /v1/experiments/1/tell", {"trial": 1, "value": 0}),
+    ]
 
-    def lease() -> str:
-        return send("POST", "/assignments", {"task": f"t{next(serial)}"})["assignments"][0]["id"]
 
-    held, link = [lease() for _ in range(3)], send("POST", "/public-links", TERMS)["url"].rpartition("/")[2]
-    bodies = {
-        "POST /assignments": {"worker": "w50"},
-        "POST /answers": {"assignment": held[0], "label": "c1"},
-        f"POST /assignments/{held[1]}/extend": {},
-        f"DELETE /assignments/{held[2]}": None,
-        "POST /workers": [{"id": "new"}],
-        "PATCH /workers/w1": {"cost": 0.2},
-        "POST /tasks": [{"id": f"new{n}"} for n in range(100)],
-        "PATCH /tasks/t1": {"priority": 1},
-        "POST /rulings": [{"task": "t2", "label": "c1"}],
-        "DELETE /audit/sample": None,
-        "POST /audit/sample": {},
-        "POST /voids": {"worker": "w2"},
-        "DELETE /voids/1": None,
-        "POST /refit": None,
-        "PATCH ": {"target_confidence": 0.9},
-        "POST /labels": [{"name": "c4"}],
-        "DELETE /gold": None,
-        "POST /reopenings": {"label": "c2"},
-        "POST /payouts": {},
-        **{f"POST /{kind}": {} for kind in ("keys", "reviewers", "inboxes")},
-        "POST /tokens": {"worker": "w1"},
-        "DELETE /tokens/3": None,
-        "PATCH /public-links/1": {"places": 99},
-        f"POST /join/{link}": {"participant": "p0", "secret": "s" * 24, "consent": True},
-        "POST /erasures": {"tasks": ["t3"]},
-    }
-    return {name: partial(send, *name.split(" "), body) for name, body in bodies.items()}
+def of_routes(admin: Client, tasks: int, closed: str) -> dict[str, float | None]:
+    paths = admin.send("GET", "/openapi.json")["paths"]
+    routes = [f"{verb.upper()} {path.replace('/v1/projects/{project}', '')}" for path in paths for verb in paths[path]]
+    figures: dict[str, float | None] = dict.fromkeys(routes)
+    for step, body in steps(admin.send, tasks, closed):
+        route = next(each for each in routes if re.fullmatch(re.sub(r"{\w+}", "[^/]+", each), step))
+        figures[route] = timed(partial(admin.send, *step.split(" "), body))
+    admin.send("POST", "/refit")
+    for route in routes:
+        method, path = re.sub(r"{\w+}", lambda found: KNOWN.get(found[0], found[0]), route).split(" ")
+        if method == "GET" and figures[route] is None and path != "/label-studio":
+            figures[route] = timed(partial(admin.send, "GET", path + QUERIES.get(path, "")), REPEATS)
+    return figures
 
 
-def measure(tasks: int, workers: int) -> tuple[dict[str, float], list[str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        database = f"sqlite:///{folder}/routes.db"
-        with serving(database) as (_, port):
-            id = populate(crowdroute.Client(url := f"http://127.0.0.1:{port}", TOKEN), tasks, workers).id
-            admin = Client(port, id)
-            figures = {
-                re.sub(r"/(\d+-\w+|(?<=join/)\S+)", "/…", name): timed(each) for name, each in writes(admin).items()
-            }
-            admin.send("POST", "/refit")
-            paths, left_out = admin.send("GET", "/openapi.json")["paths"], []
-            for path, method in [(each, verb.upper()) for each in paths for verb in paths[each]]:
-                short = re.sub(
-                    r"{\w+}", lambda found: KNOWN.get(found[0], found[0]), path.replace("/v1/projects/{project}", "")
-                )
-                if method == "GET" and not re.search(r"{|experiments|label-studio|(webhooks|deliveries)/1", short):
-                    figures[f"GET {short}"] = timed(partial(admin.send, "GET", short + QUERIES.get(short, "")), REPEATS)
-                elif f"{method} {short}" not in figures:
-                    left_out.append(f"{method} {short}")
-            env = os.environ | {"CROWDROUTE_URL": url, "CROWDROUTE_TOKEN": TOKEN, "CROWDROUTE_DATABASE_URL": database}
-            for command in COMMANDS:
-                words = [sys.executable, "-m", "crowdroute", *(id if each == "P" else each for each in command.split())]
-                figures[command] = timed(
-                    partial(subprocess.run, words, env=env, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-                )
-            return figures, left_out
+def measure(tasks: int, workers: int) -> dict[str, float | None]:
+    closed = f"http://127.0.0.1:{free_port()}"
+    os.environ |= {"CROWDROUTE_WEBHOOK_ALLOW_HOSTS": "127.0.0.1", "CROWDROUTE_PROVIDERS__CLOSED__URL": closed}
+    with tempfile.TemporaryDirectory() as folder, serving(database := f"sqlite:///{folder}/routes.db") as (_, port):
+        id = populate(crowdroute.Client(url := f"http://127.0.0.1:{port}", TOKEN), tasks, workers).id
+        figures = of_routes(Client(port, id), tasks, closed)
+        env = os.environ | {"CROWDROUTE_URL": url, "CROWDROUTE_TOKEN": TOKEN, "CROWDROUTE_DATABASE_URL": database}
+        run = partial(subprocess.run, env=env, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        for command in COMMANDS:
+            words = [id if each == "P" else each for each in command.split()]
+            figures[command] = timed(partial(run, [sys.executable, "-m", "crowdroute", *words]))
+        return figures
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    (small, left_out), (large, _) = measure(10_000, 200), measure(100_000, 2_000)
-    show(
-        ["ms", "Usual", "Ten times", "Ratio"],
-        ((name, small[name], large[name], large[name] / small[name]) for name in small),
-    )
-    print("Not timed:", ", ".join(left_out))
+    small, large = measure(10_000, 200), measure(100_000, 2_000)
+    rows = ((name, usual, large[name], large[name] / usual) for name, usual in small.items() if usual)
+    show(["ms", "Usual", "Ten times", "Ratio"], rows)
+    print("Not timed:", ", ".join(name for name, usual in small.items() if not usual))
 
 
 if __name__ == "__main__":
