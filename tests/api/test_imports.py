@@ -259,6 +259,12 @@ def test_label_studios_exports_give_answers_and_tasks(api, file):
     assert [task["data"] for task in project.get("/tasks")["items"]] == [each["data"] for each in LABEL_STUDIO]
 
 
+def test_a_label_studio_export_keeps_its_times_when_they_are_its_first_column(api):
+    project = api.project(workers=0, tasks=0)
+    project.load("answers", "created_at,annotation_id,annotator,id,pet\n2025-03-01T09:30:00Z,1,3,7,cat\n")
+    assert pick(project.export("answers"), "created_at") == [("2025-03-01T09:30:00+00:00",)]
+
+
 @pytest.mark.parametrize(
     ("columns", "cat", "dog"),
     [

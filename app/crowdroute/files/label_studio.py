@@ -46,14 +46,15 @@ def _varying(sheet: Sheet, sample: list[list[str]], own: list[int]) -> list[int]
 
 
 def _flat(sheet: Sheet, task: int, worker: int, label: int, own: list[int]) -> Iterator[Answer]:
-    time = sheet.names.index("created_at") if sheet.has("created_at") else None
+    time = sheet.find("created_at")
     for number, row in numbered(sheet):
         if row[label].startswith('{"choices"'):
             raise _several(sheet, number, sheet.header[label])
         if row[worker] and not row[label]:
             sheet.notes[_SKIPS] += 1
         data = {sheet.header[at].strip(): value_of(row[at]) for at in own if at != label and row[at] is not ABSENT}
-        yield Answer(number, row[task], row[worker] * bool(row[label]), row[label], row[time] if time else "", data)
+        created_at = "" if time is None else row[time]
+        yield Answer(number, row[task], row[worker] * bool(row[label]), row[label], created_at, data)
 
 
 def _nested(sheet: Sheet, hints: Hints) -> Iterator[Answer]:
