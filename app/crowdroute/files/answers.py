@@ -10,7 +10,7 @@ from crowdroute.files import label_studio, mturk, wide
 from crowdroute.files.cells import check_labels, cleaned, flags, principal_sets
 from crowdroute.files.layout import Layout, Roles, assign, named, needs_of, require
 from crowdroute.files.sheet import Hints, Needs, Sheet
-from crowdroute.files.table import Column, Flags, Table, first_alike, is_empty
+from crowdroute.files.table import EMPTY_CELL, Column, Flags, Table, first_alike, is_empty
 
 EXPORT_COLUMNS = ("task", "worker", "label", "yes", "principal_set", "counted", "late", "paid", "created_at", "meta")
 ROLES: Roles = {
@@ -82,9 +82,8 @@ def answers_in(table: Table, labels: Sequence[str], repeatable: bool, verbatim: 
     if not (verbatim or repeatable):  # the service has already refused every repeat but a repeatable worker's
         table = _without_repeats(table, sets)
     yes = flags(table, "yes", ~table["yes"].where(is_empty))
-    return AnswerSheet(
-        table["task"], table["worker"], table["label"], table["principal_set"], yes, sets, groups, verbatim
-    )
+    columns = table["task"], table["worker"], table["label"], table["principal_set"]
+    return AnswerSheet(*columns, yes, sets, groups, verbatim)
 
 
 def answered(found: Layout, table: Table, labels: Sequence[str]) -> Table:
@@ -97,7 +96,7 @@ def check(table: Table, labels: Sequence[str], verbatim: bool) -> dict[str, list
     """That each row is an answer. Returns the labels in each principal set."""
     table.require(("task", "worker"))
     said, asked = ~table["label"].where(is_empty), ~table["yes"].where(is_empty)
-    table.refuse(~said & ~asked, "label", "the cell is empty. Fill it in, or remove the row.")
+    table.refuse(~said & ~asked, "label", EMPTY_CELL)
     table.refuse(said & asked, "yes", "the row has a label too. An answer is one or the other.")
     has_set = ~table["principal_set"].where(is_empty)
     table.refuse(asked & ~has_set, "principal_set", "a yes or no needs the labels that were asked about.")

@@ -12,7 +12,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _HARMLESS = re.compile(r"[+-]|[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _AS_THEY_ARE = {int, float, type(None)}
 
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+json_of = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode(rows: Iterable[Iterable[Any]], escape: bool = True) -> bytes:
@@ -27,7 +27,7 @@ def text_of(value: Any) -> str:
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    return "" if value is None else _json(value)
+    return "" if value is None else json_of(value)
 
 
 def unescape(text: str) -> str:

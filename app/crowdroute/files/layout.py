@@ -41,10 +41,9 @@ def assign(sheet: Sheet, roles: Roles, hints: Hints) -> dict[str, int]:
             continue
         if len(found) > 1:
             numbers, headings = " and ".join(str(at + 1) for at in found), [sheet.header[at] for at in found]
-            alike = len(set(map(name_of, headings))) == 1
-            cause = (
-                f"are each named {sheet.names[found[0]]}" if alike else f"({some(headings)}) could each be the {role}"
-            )
+            cause = f"({some(headings)}) could each be the {role}"
+            if len(set(map(name_of, headings))) == 1:
+                cause = f"are each named {sheet.names[found[0]]}"
             raise sheet.fault(f"columns {numbers} {cause}. Choose one with --column {role}=NAME, or by its number.")
         places[role] = found[0]
     return places

@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from typing import Any, TextIO
 
 from crowdroute.errors import Malformed, TooLarge
+from crowdroute.files.csv import json_of
 from crowdroute.files.sheet import ABSENT, LONGEST_ROW, MOST_COLUMNS, Batch, Needs, Sheet, Typed, batched, fitness
 
 BLOCK = 2**18  # characters
@@ -26,7 +27,6 @@ class _Decimal(float):
 
 
 _decoder = json.JSONDecoder(parse_float=_Decimal, parse_constant=lambda _: None)
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def read(text: TextIO, source: str, needs: Needs) -> Sheet:
@@ -50,7 +50,7 @@ def cell_of(value: Any) -> str:
         return _CONSTANTS[value]
     if isinstance(value, _Decimal):
         return Typed.of(value.text, float(value))
-    return Typed.of(str(value) if isinstance(value, int) else _encode(value), value)
+    return Typed.of(str(value) if isinstance(value, int) else json_of(value), value)
 
 
 def _as_cells(values: Batch) -> Batch:
@@ -97,7 +97,7 @@ def _values(text: TextIO, source: str) -> Iterator[Any]:
         try:
             value, end = _decoder.raw_decode(buffer, at)
             if _HALF_A_CHARACTER.search(buffer, at, end):
-                _encode(value).encode()
+                json_of(value).encode()
         except json.JSONDecodeError as error:
             left = buffer[at:]
             more = text.read(max(BLOCK, len(left)))

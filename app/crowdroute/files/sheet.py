@@ -11,7 +11,7 @@ from crowdroute.errors import Invalid, Malformed
 
 HEADER_WITHIN = 100  # rows
 BATCH = 256  # rows; more would outlive the garbage collector's youngest generation, and leave the CPU's cache
-MOST_COLUMNS = 16_384  # as in Excel
+MOST_ROWS, MOST_COLUMNS = 2**20, 16_384  # as in Excel
 LONGEST_ROW = 2**24  # characters
 
 Needs = Sequence[Collection[str]]  # for each column that marks the header, the names that it may have

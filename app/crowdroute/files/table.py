@@ -15,6 +15,7 @@ Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 
 THE_WORKERS = "\0"  # as a heading: in the file, each worker has a column of their own
+EMPTY_CELL = "the cell is empty. Fill it in, or remove the row."
 
 
 class Column(NamedTuple):
@@ -109,7 +110,7 @@ class Table:
 
     def require(self, names: Iterable[str]) -> None:
         for name in names:
-            self.refuse(self[name].where(is_empty), name, "the cell is empty. Fill it in, or remove the row.")
+            self.refuse(self[name].where(is_empty), name, EMPTY_CELL)
 
 
 def is_empty(text: str) -> bool:

@@ -26,9 +26,8 @@ def read(sheet: Sheet, task: int, hints: Hints, labels: Sequence[str]) -> Layout
         odd = [at for at, column in found.items() if column and not mostly(column, shared)]
         if sum(map(bool, found.values())) - len(odd) < 2:
             return None
-        if odd := odd or [
-            at for at in workers if LABEL_LIKE.fullmatch(sheet.names[at]) or _VERDICT.search(sheet.names[at])
-        ]:
+        verdicts = [at for at in workers if LABEL_LIKE.fullmatch(sheet.names[at]) or _VERDICT.search(sheet.names[at])]
+        if odd := odd or verdicts:
             raise sheet.fault(
                 f"there seems to be a column for each worker, but not in {some([sheet.header[at] for at in odd])}. "
                 "Leave a column out with --ignore NAME, or take them all as workers with --wide."

@@ -12,10 +12,9 @@ from typing import Any, BinaryIO
 import openpyxl
 
 from crowdroute.errors import CrowdrouteError, Malformed, TooLarge
-from crowdroute.files.sheet import HEADER_WITHIN, Needs, Sheet, batched, fit, fitness, name_of, some
+from crowdroute.files.sheet import HEADER_WITHIN, MOST_ROWS, Needs, Sheet, batched, fit, fitness, name_of, some
 
 MOST_UNPACKED = 2**30  # bytes
-MOST_ROWS = 2**20  # as in Excel
 
 _ESCAPED = re.compile(r"_x(00[0-7][0-9A-F]|FFF[EF])_", re.IGNORECASE)  # how the format writes what XML cannot hold
 _PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)(?:\.(0+))?')  # such as 000, 0.00 or "T-"000

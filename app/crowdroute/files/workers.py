@@ -64,7 +64,7 @@ def read(found: Layout, table: Table, labels: Sequence[str]) -> tuple[Table, lis
     """The table, cleaned, and each row's fields."""
     table = cleaned(table, found.verbatim)
     table.require([name for name in ("worker", "cost") if name in table])  # an empty price must not pass for 1
-    _check_ranges(table.with_blank("cost", "quality", "accuracy"))
+    _check_ranges(table)
     return table, fields.read(table, PARSERS, labels)
 
 
@@ -76,7 +76,7 @@ def profiles(sheet: Sheet, needed: str, labels: Sequence[str]) -> dict[str, Prof
     table = cleaned(found.whole(), verbatim=False)
     table.require(("worker", needed))
     table.refuse(~table["worker"].firsts(), "worker", "{} is listed twice.")
-    _check_ranges(table.with_blank("cost", "quality", "accuracy"))
+    _check_ranges(table)
     rows = fields.read(table, PARSERS | {"accuracy": fields.number}, labels)
     return {
         id: Profile(**row | {"cost": round(row.get("cost", 1), 6)})
@@ -85,6 +85,7 @@ def profiles(sheet: Sheet, needed: str, labels: Sequence[str]) -> dict[str, Prof
 
 
 def _check_ranges(table: Table) -> None:
+    table = table.with_blank("cost", "quality", "accuracy")
     costs = numbers(table, "cost")
     table.refuse((costs < 0) | (costs > MOST_COST), "cost", f"{{}} is not a price from 0 to {MOST_COST:,}.")
     for name in ("accuracy", "quality"):

@@ -7,14 +7,10 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from crowdroute.errors import Invalid, TooLarge
 from crowdroute.files import csv
-from crowdroute.files.sheet import ABSENT
+from crowdroute.files.sheet import ABSENT, MOST_ROWS
 
 Format = Literal["csv", "jsonl", "xlsx"]
 Rows = Sequence[Sequence[Any]]
-
-_MOST_ROWS = 2**20  # of xlsx
-
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Export(NamedTuple):
@@ -49,7 +45,7 @@ def _lines(export: Export, rows: Rows) -> bytes:
     for row in rows:
         record = {name: cell for name, cell in zip(export.columns, row, strict=True) if cell is not ABSENT}
         record |= {name: json.loads(record[name]) for name in export.documents if record[name]}
-        lines.append(_json(record) + "\n")
+        lines.append(csv.json_of(record) + "\n")
     return "".join(lines).encode()
 
 
@@ -64,8 +60,8 @@ def _workbook(path: Path, export: Export) -> None:
         ours = len(export.columns) - export.own
         rows = (row for rows in ([[export.columns]], export.pages) for each in rows for row in each)
         for number, row in enumerate(rows):
-            if number >= _MOST_ROWS:
-                raise TooLarge(f"A workbook holds at most {_MOST_ROWS:,} rows. Ask for CSV or JSONL.")
+            if number >= MOST_ROWS:
+                raise TooLarge(f"A workbook holds at most {MOST_ROWS:,} rows. Ask for CSV or JSONL.")
             for at, value in enumerate(row):
                 if isinstance(value, int | float) and (at < ours or _reads_back(value)):
                     page.write(number, at, value)
