@@ -56,19 +56,17 @@ def aggregate(
     tables = {kind: _table(kind, _truths(each), spellings) for kind, each in known.items() if each is not None}
     notes: list[str] = []
     try:
-        data, names = datasets.build(
-            "answers", answers_in(table, given, repeatable, False), tables, given, notes.append
-        )
+        said = answers_in(table, given, repeatable, verbatim=False)
+        data, names = datasets.build("answers", said, tables, given, notes.append)
     except Invalid as error:
         raise Invalid(_for_python(error.detail)) from None
     for note in notes:
         warnings.warn(_for_python(note), stacklevel=2)
     estimate = METHODS[method](data)
 
-    found = {"task": names.tasks.tolist(), "worker": names.workers, "label": list(filter(None, names.labels))}
-    (tasks, by_task), (workers, by_worker), (choices, by_label) = (
-        spellings[role].ordered(found[role]) for role in found
-    )
+    tasks, by_task = spellings["task"].ordered(names.tasks.tolist())
+    workers, by_worker = spellings["worker"].ordered(names.workers)
+    choices, by_label = spellings["label"].ordered(list(filter(None, names.labels)))
     beliefs = estimate.beliefs[by_task][:, by_label]
     chosen = [choices[at] for at in beliefs.argmax(axis=1).tolist()]
     package = _in_pandas if type(answers).__module__.startswith("pandas") else _in_dicts
@@ -134,9 +132,8 @@ def _table(source: str, columns: Mapping[str, Any], spellings: Mapping[str, _Spe
             else:
                 codes, distinct = [seen.setdefault(value, len(seen)) for value in values], seen
         except TypeError as error:
-            raise Invalid(
-                f"Each {role} in the {source} must be one value, such as a text or a number: {error}."
-            ) from None
+            cause = f"Each {role} in the {source} must be one value, such as a text or a number"
+            raise Invalid(f"{cause}: {error}.") from None
         texts = [spellings[role][value] for value in (distinct.tolist() if hasattr(distinct, "tolist") else distinct)]
         made[role] = Column.of(texts, np.asarray(codes, np.int32))
     return Table(source, np.arange(len(columns["task"]), dtype=np.int32), made, typed=True)

@@ -26,9 +26,8 @@ def load_contents(path: Path, ids: Sequence[str], of_answers: Hints) -> list[dic
     hints, found = Hints(encoding=of_answers.encoding), {}
     with opened_sheet(path, tasks.needs(hints), hints, "tasks") as sheet:
         layout = tasks.layout(sheet, hints, (), golden=False)
-        layout = replace(
-            layout, places={role: layout.places[role] for role in layout.places.keys() & {"task", "features"}}
-        )
+        places = {role: at for role, at in layout.places.items() if role in ("task", "features")}
+        layout = replace(layout, places=places)
         content = Content(layout, hints)
         for part in layout.parts():
             table, data, _, fields = tasks.read(layout, content, part, ())

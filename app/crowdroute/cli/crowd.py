@@ -18,9 +18,8 @@ _FIGURES = ("Cost", "Answers", "Imported", "Gold", "Earned", "Owed")
 def show(project: Project, as_json: bool) -> None:
     workers = list(project.workers())
     if as_json or not workers:
-        return showing.report(
-            workers, as_json, f"There are no workers yet: crowdroute import {project.id} workers FILE"
-        )
+        advice = f"There are no workers yet: crowdroute import {project.id} workers FILE"
+        return showing.report(workers, as_json, advice)
     workers.sort(key=lambda worker: -worker.answers - worker.imported)
     return showing.table(("Worker", "Accuracy", *_FIGURES, ""), map(_row, workers), _FIGURES)
 

@@ -18,7 +18,7 @@ from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate
 from crowdroute.errors import Unavailable
 from crowdroute.simulation.campaign import Campaign, Clock
-from crowdroute.simulation.crowd import Outcome, SimulatedCrowd
+from crowdroute.simulation.crowd import SimulatedCrowd
 
 PROJECT, VISITOR = "tickets", "you"
 OVERLAP = 5
@@ -35,9 +35,8 @@ def run(port: int | None, tasks: int, seed: int, stay: bool) -> None:
         with closing(Database(config.database_url)) as database:
             migrate(database)
         with server.in_background(server.create_app(config, clock), listener) as url, Client(url, token) as client:
-            console.print(
-                f"{len(crowd.workers)} simulated workers, of unknown quality, sort {tasks:,} made-up tickets."
-            )
+            workers = len(crowd.workers)
+            console.print(f"{workers} simulated workers, of unknown quality, sort {tasks:,} made-up tickets.")
             campaign = Campaign(client, PROJECT, crowd, clock)
             work = campaign.work()
             with console.status("Giving them a head start" if stay else "Labelling"):
@@ -49,9 +48,7 @@ def run(port: int | None, tasks: int, seed: int, stay: bool) -> None:
                 _invite(console, campaign, url, token)
                 for _ in work:
                     pass
-            console.print(
-                _comparison(len(campaign.tasks), campaign.outcome(), crowd.fixed_overlap(campaign.tasks, OVERLAP))
-            )
+            console.print(_comparison(campaign, crowd))
             if stay:
                 threading.Event().wait()
 
@@ -72,7 +69,8 @@ def _listen(port: int | None) -> socket.socket:
     return server.listen("127.0.0.1", port or 0)
 
 
-def _comparison(tasks: int, routed: Outcome, fixed: Outcome) -> Table:
+def _comparison(campaign: Campaign, crowd: SimulatedCrowd) -> Table:
+    tasks, routed, fixed = len(campaign.tasks), campaign.outcome(), crowd.fixed_overlap(campaign.tasks, OVERLAP)
     table = Table("", *(Column(name, justify="right") for name in ("Accuracy", "Answers a task", "Cost")))
     for name, outcome in (("crowdroute", routed), (f"Majority of {OVERLAP} answers a task", fixed)):
         table.add_row(name, f"{outcome.accuracy:.1%}", f"{outcome.answers / tasks:.2f}", f"{outcome.cost:,.2f}")

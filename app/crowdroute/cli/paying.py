@@ -24,9 +24,8 @@ def pay(project: Project, path: Path | None, decimals: int, again: int | None, a
     try:
         transfers.download(project, payout, path)
     except CrowdrouteError as error:
-        raise type(error)(
-            f"{error.detail} The payout is on record: fetch its sheet with --again {payout.id}."
-        ) from None
+        advice = f"The payout is on record: fetch its sheet with --again {payout.id}."
+        raise type(error)(f"{error.detail} {advice}") from None
     return showing.report(payout, as_json, f"Payout {payout.id} is in {path}: {_covering(payout)}.")
 
 

@@ -99,14 +99,8 @@ def track(scores: Iterator[Score], total: int) -> Iterable[Score]:
 
 def table(points: Sequence[Point], measure: str, priced: bool = False) -> Table:
     shown = Table("Rule", box=None, padding=(0, 1))
-    for heading in (
-        "Answers\na task",
-        *["Cost\na task"] * priced,
-        measure,
-        "Done",
-        "Of those,\nwrong",
-        "Busiest\nworker",
-    ):
+    costs = ["Cost\na task"] * priced
+    for heading in ("Answers\na task", *costs, measure, "Done", "Of those,\nwrong", "Busiest\nworker"):
         shown.add_column(heading, justify="right", no_wrap=True)
     for name, score, error in points:
         accuracy = f"{score.accuracy:.1%}" + ("" if math.isnan(error) else f" ±{error * 100:.1f}")

@@ -42,9 +42,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], figures: Seque
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        padded = (
-            gap + cell if name in figures else cell + gap for name, cell, gap in zip(headings, row, gaps, strict=True)
-        )
+        columns = zip(headings, row, gaps, strict=True)
+        padded = (gap + cell if name in figures else cell + gap for name, cell, gap in columns)
         print("  ".join(padded).rstrip())
 
 

@@ -38,9 +38,8 @@ def own(
     truth = rng.integers(crowd.sets.shape[1], size=runs)
     title = f"{runs:,} simulated tasks with {crowd.sets.shape[1]} labels, at a target of {target:g}"
     table = _table(title, ["Policy"], ["Answers a task", "Cost a task", "Wrong", "Done"])
-    rules = [(name, name, target, max_answers) for name in POLICIES] + [
-        (f"up to {OVERLAP} at random", "random", 1, OVERLAP)
-    ]
+    rules = [(name, name, target, max_answers) for name in POLICIES]
+    rules.append((f"up to {OVERLAP} at random", "random", 1, OVERLAP))
     with console.status("Simulating"):
         for name, policy, goal, cap in rules:
             answers, cost, wrong, done = trials.run(crowd, policy, goal, truth, cap, rng)
@@ -62,14 +61,12 @@ def _slack(runs: int, rng: Generator) -> Table:
     table = _table("Slack: mean answers with workers better than declared", ["By"], columns)
     each, target = -(-runs // SLACK_CROWDS), 1 - studies.SLACK_DELTA
     draws = [studies.slack_crowds(rng) for _ in range(SLACK_CROWDS)]
+
+    def answers(crowd: trials.Crowd) -> float:
+        return float(trials.run(crowd, "ibag", target, rng.integers(100, size=each), UNCAPPED, rng).answers.mean())
+
     for slack, *pairs in zip(studies.SLACKS, *draws, strict=True):
-        means = [
-            [
-                trials.run(crowd, "ibag", target, rng.integers(100, size=each), UNCAPPED, rng).answers.mean()
-                for crowd in pair
-            ]
-            for pair in pairs
-        ]
+        means = [list(map(answers, pair)) for pair in pairs]
         table.add_row(f"{slack:g}", *map(_mean, np.transpose(means)))
     return table
 

@@ -92,9 +92,8 @@ class Client:
 
     def create_experiment(self, id: str, method: str, bounds: Iterable[Sequence[float]], **plan: Any) -> Experiment:
         """Doing it again, with the same plan, changes nothing."""
-        self._transport.call(
-            ExperimentView, "POST", "/v1/experiments", {"id": id, "method": method, "bounds": list(bounds), **plan}
-        )
+        request = {"id": id, "method": method, "bounds": list(bounds), **plan}
+        self._transport.call(ExperimentView, "POST", "/v1/experiments", request)
         return self.experiment(id)
 
     def experiment(self, id: str) -> Experiment:
@@ -223,9 +222,8 @@ class Project(Campaigns):
         return self._transport.upload(f"{self._path}/rulings", rulings)
 
     def draw_audit(self, size: int = 100, *, balance: bool = False, of: str = "crowd") -> AuditSample:
-        return self._call(
-            AuditSample, "POST", f"{self._path}/audit/sample", {"size": size, "balance": balance, "of": of}
-        )
+        request = {"size": size, "balance": balance, "of": of}
+        return self._call(AuditSample, "POST", f"{self._path}/audit/sample", request)
 
     def audit(self) -> AuditReport:
         return self._call(AuditReport, "GET", f"{self._path}/audit", timeout=None)

@@ -38,11 +38,8 @@ class Campaign:
         golden = set(ids[len(ids) - int(GOLD_SHARE * len(ids)) :])
         self.tasks = [task for task in ids if task not in golden]
         labels = [{"name": name, "description": text} for name, text in LABELS.items()]
-        settings = {
-            "instructions": INSTRUCTIONS,
-            "max_answers": MAX_ANSWERS,
-            "budget": round(BUDGET_A_TASK * len(ids), 2),
-        }
+        budget = round(BUDGET_A_TASK * len(ids), 2)
+        settings = {"instructions": INSTRUCTIONS, "max_answers": MAX_ANSWERS, "budget": budget}
         self.project = client.create_project(id, labels, **settings)
         self.project.add_workers({"id": worker.id, "cost": worker.cost} for worker in crowd.workers.values())
         self.project.add_tasks(
@@ -75,8 +72,6 @@ class Campaign:
         self.project.refit()
 
     def outcome(self) -> Outcome:
-        labels = {
-            task.id: task.label for task in self.project.tasks() if task.id in self._crowd.truth and not task.gold
-        }
-        view = self.project.read()
+        truth, view = self._crowd.truth, self.project.read()
+        labels = {task.id: task.label for task in self.project.tasks() if task.id in truth and not task.gold}
         return Outcome(self._crowd.accuracy(labels), view.counts.answers, view.spent)

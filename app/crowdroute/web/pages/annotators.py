@@ -102,8 +102,8 @@ async def change(visit: Visit, id: Id) -> Response:
 
 @routes.get("/annotator/act")
 async def preview(visit: Visit, id: Id) -> Response:
-    found = await visit.read(lambda project: (project.setup.worker(id), void_preview.of_worker(project, id)))
-    return visit.page("act.html", worker=found[0], preview=found[1])
+    worker, found = await visit.read(lambda project: (project.setup.worker(id), void_preview.of_worker(project, id)))
+    return visit.page("act.html", worker=worker, preview=found)
 
 
 @routes.post("/annotator/void")

@@ -38,7 +38,8 @@ async def _webhooks(visit: Visit, secret: str | None = None) -> Response:
 async def add_webhook(visit: Visit) -> Response:
     new = forms.parsed(NewWebhook, visit.sent, events=(await visit.form()).getlist("events") or None)
     visit.courier.guard.check(new.url, "url")
-    return await _webhooks(visit, (await visit.write(lambda project: webhooks.create(project, new))).secret)
+    created = await visit.write(lambda project: webhooks.create(project, new))
+    return await _webhooks(visit, created.secret)
 
 
 @routes.post("/webhooks/{id}")
@@ -52,9 +53,8 @@ async def act_on_webhook(visit: Visit, id: Number) -> Response:
             requeued = await delivery_log.replay_all(visit.service, visit.project_id, id)
             return visit.go("webhooks", f"{requeued.deliveries:,} deliveries are being sent again.")
         case "rotate":
-            return await _webhooks(
-                visit, (await visit.write(lambda each: webhooks.rotate(each, id, Rotation()))).secret
-            )
+            rotated = await visit.write(lambda project: webhooks.rotate(project, id, Rotation()))
+            return await _webhooks(visit, rotated.secret)
         case "delete":
             await visit.write(lambda project: webhooks.delete(project, id))
             return visit.go("webhooks", "The webhook is deleted.")
@@ -93,16 +93,16 @@ async def _inboxes(visit: Visit, secret: str | None = None) -> Response:
 @form_of(_inboxes)
 async def add_inbox(visit: Visit) -> Response:
     new = forms.parsed(NewInbox, visit.sent, register_workers=bool(visit.sent.get("worker_cost")))
-    return await _inboxes(
-        visit, (await visit.write(lambda each: inboxes.create(each, new, base_url(visit.base_url)))).secret
-    )
+    created = await visit.write(lambda project: inboxes.create(project, new, base_url(visit.base_url)))
+    return await _inboxes(visit, created.secret)
 
 
 @routes.post("/inboxes/{id}")
 @form_of(_inboxes)
 async def act_on_inbox(visit: Visit, id: Name) -> Response:
     if visit.sent.get("action") == "rotate":
-        return await _inboxes(visit, (await visit.write(lambda each: inboxes.rotate(each, id, Rotation(), ""))).secret)
+        rotated = await visit.write(lambda project: inboxes.rotate(project, id, Rotation(), ""))
+        return await _inboxes(visit, rotated.secret)
     await visit.write(lambda project: inboxes.delete(project, id))
     return visit.go("inboxes", "The inbox is deleted.")
 

@@ -65,9 +65,8 @@ async def payout_sheet(visit: Visit, id: Number, format: Format) -> Response:
 async def pay(visit: Visit) -> Response:
     request = forms.parsed(PayoutRequest, visit.sent)
     payout = await visit.write(lambda project: payouts.make(project, request))
-    return visit.go(
-        "exports", f"Payout {payout.id} is recorded. Download its sheet." if payout.id else "Nothing is owed."
-    )
+    notice = f"Payout {payout.id} is recorded. Download its sheet." if payout.id else "Nothing is owed."
+    return visit.go("exports", notice)
 
 
 async def _attachment(visit: Visit, rows: Rows, name: str, format: Format) -> Response:

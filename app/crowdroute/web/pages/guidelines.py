@@ -22,12 +22,9 @@ async def guidelines(visit: Visit) -> Response:
 async def change(visit: Visit) -> Response:
     """Each label's fields end in its position. A last, unnumbered pair adds one."""
     sent, names = visit.sent, await visit.read(lambda project: project.setup.labels)
+    fields = ("rename_to", "description", "side", "retired")
     changes = [
-        forms.parsed(
-            LabelChange,
-            {field: sent.get(f"{field}-{at}", "") for field in ("rename_to", "description", "side", "retired")},
-            name=name,
-        )
+        forms.parsed(LabelChange, {field: sent.get(f"{field}-{at}", "") for field in fields}, name=name)
         for at, name in enumerate(names)
         if f"rename_to-{at}" in sent
     ]

@@ -38,9 +38,8 @@ class _Kept(NamedTuple):
 @routes.get("")
 async def overview(visit: Visit, overlap: Annotated[int, Query(ge=1, le=100)] = 5) -> Response:
     kept = visit.scope["state"]["forecasts"]
-    return visit.page(
-        "overview.html", overlap=overlap, **await visit.read(lambda project: _read(project, overlap, kept))
-    )
+    shown = await visit.read(lambda project: _read(project, overlap, kept))
+    return visit.page("overview.html", overlap=overlap, **shown)
 
 
 def _read(project: Project, overlap: int, kept: dict[int, _Kept]) -> dict[str, Any]:

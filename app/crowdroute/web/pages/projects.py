@@ -1,8 +1,8 @@
 """The list of projects, a new one, and a project's settings."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Response
+from fastapi import Response
 
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Cursor, Paging
@@ -17,7 +17,7 @@ routes = router()
 
 
 @front_routes.get("")
-async def front(visit: Visit, cursor: Annotated[Cursor | None, Query()] = None) -> Response:
+async def front(visit: Visit, cursor: Cursor | None = None) -> Response:
     if visit.caller.role == "reviewer":
         return visit.go(f"/admin/projects/{visit.caller.project}/review")
     return visit.page("projects.html", page=await projects.search(visit.service, Paging(cursor=cursor)))

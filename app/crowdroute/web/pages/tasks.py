@@ -28,14 +28,8 @@ async def search(visit: Visit, everywhere: bool = False) -> Response:
     exact = await visit.read(lambda project: project.tasks([query.search or ""])) if query.search else {}
     if exact:
         return visit.go("task", id=query.search)
-    is_indexed = not (
-        query.search
-        or query.label
-        or query.queue
-        or query.below
-        or query.before_version
-        or query.decided_by not in (None, "gold")
-    )
+    unindexed = (query.search, query.label, query.queue, query.below, query.before_version)
+    is_indexed = not any(unindexed) and query.decided_by in (None, "gold")
     reach = SPAN if everywhere or is_indexed else REACH
     page, project = await visit.read(lambda project: (tasks.search(project, query, reach), projects.read(project)))
     is_cut_short = page.next_cursor is not None and len(page.items) < PAGE
