@@ -40,14 +40,15 @@ class _Access(BaseModel):
     access: str
 
 
-_PROJECT, _TASKS, _ENTRIES, _ACCESS = map(TypeAdapter[Any], (RemoteProject, RemoteTasks, list[_Entry], _Access))
+_PROJECT, _TASKS = TypeAdapter(RemoteProject), TypeAdapter(RemoteTasks)
+_ENTRIES, _ACCESS = TypeAdapter(list[_Entry]), TypeAdapter(_Access)
 
 
 class LabelStudio:
     """One project there. No error quotes a reply, since those hold its secrets."""
 
     def __init__(self, line: Line, url: str, token: str, project: int) -> None:
-        self.line, self._url, self._token, self._project = line, url.rstrip("/"), token, project
+        self._line, self._url, self._token, self._project = line, url.rstrip("/"), token, project
         self._is_personal = token.count(".") == 2  # a JWT, which is exchanged for one that lasts five minutes
         self._authorization = None if self._is_personal else f"Token {token}"
         self._ahead = 0.0
@@ -57,7 +58,7 @@ class LabelStudio:
         return time.time() + self._ahead
 
     async def project(self) -> RemoteProject:
-        return await self._read(_PROJECT, f"projects/{self._project}/")  # type: ignore[no-any-return]
+        return await self._read(_PROJECT, f"projects/{self._project}/")
 
     async def configure(self, **settings: Any) -> None:
         await self._call("PATCH", f"projects/{self._project}/", settings)
@@ -92,9 +93,8 @@ class LabelStudio:
 
         One at a time, since its bulk import recounts every task of the project.
         """
-        await self._call(
-            "POST", "predictions/", {"task": task, "score": score, "result": [], "model_version": MODEL_VERSION}
-        )
+        prediction = {"task": task, "score": score, "result": [], "model_version": MODEL_VERSION}
+        await self._call("POST", "predictions/", prediction)
 
     async def unscore(self, task: int) -> None:
         for prediction in await self._read(_ENTRIES, f"predictions/?task={task}"):
@@ -110,9 +110,8 @@ class LabelStudio:
     async def subscribe(self, url: str, secret: str) -> None:
         """Without a payload, which would hold the project's secrets, and could not be trusted."""
         hook = {"project": self._project, "url": url, "headers": {"Authorization": f"Bearer {secret}"}}
-        await self._call(
-            "POST", "webhooks/", hook | {"send_payload": False, "send_for_all_actions": False, "actions": _ACTIONS}
-        )
+        hook |= {"send_payload": False, "send_for_all_actions": False, "actions": _ACTIONS}
+        await self._call("POST", "webhooks/", hook)
 
     async def unsubscribe(self, inbox: str) -> None:
         for hook in await self._read(_ENTRIES, f"webhooks/?project={self._project}"):
@@ -127,7 +126,7 @@ class LabelStudio:
             view["selectedItems"] = {"all": False, "included": list(only)}
         query = {"project": self._project, "page_size": size, "resolve_uri": "false", "query": json.dumps(view)}
         query |= {"fields": "all", "include": _WHOLE} if whole else {"include": _STATE}
-        return await self._read(_TASKS, f"tasks/?{urlencode(query)}")  # type: ignore[no-any-return]
+        return await self._read(_TASKS, f"tasks/?{urlencode(query)}")
 
     async def _read(self, kind: TypeAdapter[T], path: str) -> T:
         return self._parsed(kind, await self._call("GET", path))
@@ -152,10 +151,9 @@ class LabelStudio:
     async def _send(self, method: str, path: str, body: Any, authorization: str | None) -> Reply:
         headers = {"Authorization": authorization} if authorization else {}
         content = None if body is None else json.dumps(body).encode()
+        url = f"{self._url}/api/{path}"
         try:
-            reply = await self.line.call(
-                method, f"{self._url}/api/{path}", headers, content, seconds=SECONDS, limit=MOST_BYTES
-            )
+            reply = await self._line.call(method, url, headers, content, seconds=SECONDS, limit=MOST_BYTES)
         except NoReply as error:
             raise Unavailable(f"Label Studio is out of reach. {error}") from None
         with suppress(KeyError, ValueError):

@@ -127,9 +127,9 @@ class Sync:
             await self._studio.unscore(order.remote)
         if order.score is not None:
             await self._studio.score(order.remote, order.score)
-        if order.score is not None and not self._is_ordered:
-            await self._studio.follow_scores()
-            self._is_ordered = True
+            if not self._is_ordered:
+                await self._studio.follow_scores()
+                self._is_ordered = True
         if order.offer:
             await self._studio.steer(order.remote, *order.offer)
 

@@ -23,6 +23,7 @@ from crowdroute.services.project import Project
 from crowdroute.services.service import Reader
 
 _EXPORTS = (tasks.RESULT_COLUMNS, answers.EXPORT_COLUMNS, workers.EXPORT_COLUMNS)  # which may well be empty
+_UNLABELLED = "{n} row(s) without a label are left out."
 _RULING_ROLES: Roles = {"task": answers.TRUTH_ROLES["task"], "label": ("ruling", "label"), "audit": ("audit",)}
 
 
@@ -58,7 +59,7 @@ def _tasks(desk: Desk, golden: bool) -> None:
     for table in found.parts():
         if golden:
             labelled = table["gold"].where(lambda cell: bool(cell.strip()))
-            desk.sheet.notes["{n} row(s) without a label are left out."] += int((~labelled).sum())
+            desk.sheet.notes[_UNLABELLED] += int((~labelled).sum())
             table = table.keep(labelled)
         table, data, meta, settings = tasks.read(found, content, table, desk.labels)
         if any(data) and not (golden or found.verbatim):
@@ -95,7 +96,7 @@ def _rulings(desk: Desk) -> None:
     for part in Layout(desk.sheet, places).parts():
         table = cleaned(part, False, desk.labels)
         ruled = ~table["label"].where(is_empty)
-        desk.sheet.notes["{n} row(s) without a label are left out."] += int((~ruled).sum())
+        desk.sheet.notes[_UNLABELLED] += int((~ruled).sum())
         table = table.keep(ruled)
         table.require(["task"])
         rows = fields.read(table, {"task": fields.text, "label": fields.label, "audit": fields.flag}, desk.labels)

@@ -18,11 +18,10 @@ from crowdroute.services import beliefs, books
 from crowdroute.services.exports import moment
 from crowdroute.services.project import Project
 
+_FROM_A_FILE = sa.and_(answers.c.source == constant("import"), answers.c.void.is_(None))
 _ON_TASKS = sa.select(
     *answers.c["task", "worker", "principal_set", "reply", "created_at", "superseded", "number"],
-    sa.case((sa.and_(answers.c.source == constant("import"), answers.c.void.is_(None)), answers.c.counted)).label(
-        "counted"
-    ),
+    sa.case((_FROM_A_FILE, answers.c.counted)).label("counted"),
 ).where(among(answers.c.task, "tasks"), answers.c.reply.is_not(None))
 _NUMBERED = sa.select(answers).where(matches(answers, "number"))
 _TALLY = (
@@ -70,9 +69,8 @@ def _match(project: Project, row: Past, at: int, earlier: list[Row]) -> Row | No
     """
     standing = [each for each in earlier if not each.superseded]
     timely = [each for each in earlier if moment(each.created_at) == row.time] if row.time else standing
-    alike = sorted(
-        (each for each in timely if each.reply == row.reply), key=lambda each: (each.superseded, each.number)
-    )
+    alike = [each for each in timely if each.reply == row.reply]
+    alike.sort(key=lambda each: (each.superseded, each.number))
     if len(alike) > row.copies:
         return alike[row.copies]
     if not (standing and row.first) or project.setup.worker(row.worker).repeatable:

@@ -26,6 +26,7 @@ Sets = dict[str, list[str]]  # the labels in each text of `principal_set`
 
 BATCH = 250  # answers in no order touch a page each, and workers wait for the transaction
 
+_NEW_TASKS = "{n} task(s) are new."
 _ONE_ID = "Say which column is the id with --column task=NAME, or --ignore the column that differs."
 
 
@@ -38,7 +39,7 @@ def check(desk: Desk) -> None:
         desk.stage("missing_workers", newcomers[start : start + MAX_BATCH])
     names = some(list(checker.newcomers))
     desk.sheet.notes[f"{{n}} worker(s) are new, and cost 1 an answer until you set a price: {names}."] = len(newcomers)
-    if (seen := checker.content.conclude()) and desk.sheet.notes["{n} task(s) are new."]:
+    if (seen := checker.content.conclude()) and desk.sheet.notes[_NEW_TASKS]:
         desk.sheet.notes[seen] += 1
 
 
@@ -99,7 +100,7 @@ class _Checker:
                 raise table.fault(at, "task", f"{cause} {_ONE_ID}")
         self._desk.stage("missing_tasks", rows)
         bare, notes = sum(row[1] is None for row in rows), self._desk.sheet.notes
-        notes["{n} task(s) are new."] += len(rows) - bare
+        notes[_NEW_TASKS] += len(rows) - bare
         notes["{n} task(s) are new, and have nothing to show. Import them, or name their content with --show."] += bare
 
     def _placed(self, project: Project, table: Table, said: list[tuple[Any, ...]]) -> dict[int, Past]:

@@ -27,9 +27,8 @@ def _gold(project: Project, rows: Rows) -> Counts:
     for at, (id, data, *_) in enumerate(rows):
         if id not in known and data is None:
             raise NotFound(f"This project has no task {id!r}. Import it first, or add its content to this file.", at)
-    return _tasks(
-        project, [(row[0], None, None, None, {"gold": row[4]["gold"]}) if row[0] in known else row for row in rows]
-    )
+    rows = [(row[0], None, None, None, {"gold": row[4]["gold"]}) if row[0] in known else row for row in rows]
+    return _tasks(project, rows)
 
 
 def _workers(project: Project, rows: Rows) -> Counts:

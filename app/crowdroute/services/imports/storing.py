@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import imports, projects, staged
-from crowdroute.db.transaction import Row, Transaction
+from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, CrowdrouteError, NotFound, Unavailable
 from crowdroute.schemas.fields import Page, Paging
 from crowdroute.schemas.files import Import, ImportQuery
@@ -99,24 +99,18 @@ def abandon(project: Project, before: float) -> None:
 
 async def prune(service: Service) -> None:
     before = service.clock() - ABANDONED_SECONDS
-
-    def stale(tx: Transaction) -> list[Row]:
-        return tx.all(_WITH_STALE, before=before)
-
-    for row in await service.query(stale):
+    for row in await service.query(lambda tx: tx.all(_WITH_STALE, before=before)):
         await service.write(row.id, partial(abandon, before=before))
 
 
 def _begin(query: ImportQuery, plan: spool.Plan, project: Project) -> int:
     [(last,)] = project.tx.tuples(_LAST, project=same_project(project, plan.project).pk)
+    id: int = (last or 0) + 1
     row = {"kind": query.kind, "name": query.name, "status": "staging", "notes": json.dumps(plan.notes)}
-    row |= dict.fromkeys(("created", "updated", "overtaken", "stored", "version"), 0)  # type: ignore[arg-type]
-    size = {"rows": plan.rows, "batches": plan.batches}
-    return int(
-        project.tx.insert(
-            imports, project=project.pk, number=(last or 0) + 1, created_at=project.now, **row, **size
-        ).number
-    )
+    counts = dict.fromkeys(("created", "updated", "overtaken", "stored", "version"), 0)
+    counts |= {"rows": plan.rows, "batches": plan.batches}
+    project.tx.insert(imports, project=project.pk, number=id, created_at=project.now, **row, **counts)
+    return id
 
 
 def _stage(plan: spool.Plan, id: int, group: list[spool.Staged], project: Project) -> None:

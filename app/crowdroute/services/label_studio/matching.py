@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crowdroute.db.records import Task
 from crowdroute.db.sql import matches
 from crowdroute.db.tables import studio_tasks, studio_users
 from crowdroute.errors import Invalid
@@ -54,18 +53,15 @@ def twins_for(project: Project, link: Link, found: Sequence[RemoteTask]) -> list
             link.tasks -= 1
     linked = project.tasks_numbered(twin.task for twin in known.values())
     ids = {remote: linked[twin.task].id for remote, twin in known.items()}
-    ids |= _new_ids(project, link, [remote for remote in found if remote.id not in known])
+    unknown = [remote for remote in found if remote.id not in known]
+    ids |= _new_ids(project, link, unknown)
     erased = {task.id for task in project.tasks(ids.values()).values() if task.erased}
     changed = [each for each in found if not (each.id in known and known[each.id].matches(each))]
     drafts = [_draft(link, ids[each.id], each.data) for each in changed if ids[each.id] not in erased]
     tasks.store(project, drafts, range(len(drafts)), merge=True)
 
-    made = project.tasks(ids[each.id] for each in found if each.id not in known)
-    new = [
-        Twin(made[ids[each.id]].number, project.pk, each.id, each.created_at.timestamp())
-        for each in found
-        if each.id not in known
-    ]
+    made = project.tasks(ids[each.id] for each in unknown)
+    new = [Twin(made[ids[each.id]].number, project.pk, each.id, each.created_at.timestamp()) for each in unknown]
     project.tx.insert_many(studio_tasks, [twin.values() for twin in new])
     link.tasks += len(new)
     known |= {twin.remote: Twin.load(Twin.read(twin)) for twin in new}
@@ -75,11 +71,9 @@ def twins_for(project: Project, link: Link, found: Sequence[RemoteTask]) -> list
 def _new_ids(project: Project, link: Link, found: Sequence[RemoteTask]) -> dict[int | None, str]:
     """A task that is here already under its id is the same one, unless it is taken, or shows something else."""
     wanted = {remote.id: _valid(own_id(remote.data, link.id_key)) or str(remote.id) for remote in found}
-    here: dict[str, Task] = project.tasks(wanted.values())
-    shown, twinned = (
-        tasks.shown(project, list(here.values())),
-        twins.by_task(project, (t.number for t in here.values())),
-    )
+    here = project.tasks(wanted.values())
+    shown = tasks.shown(project, list(here.values()))
+    twinned = twins.by_task(project, (task.number for task in here.values()))
     taken = {id for id, task in here.items() if task.number in twinned}
     ids: dict[int | None, str] = {}
     for remote in found:

@@ -73,13 +73,15 @@ def _apply(project: Project, link: Link, changes: list[_Change]) -> None:
     stored = {(row.task, row.worker): row for row in project.tx.all(_STANDING, tasks=packed(tasks))}
     past, recent = [], []
     for change in changes:
-        row = None if (change.task, change.worker) in stored else _as_history(project, link, tasks[change.task], change)
-        past += [row] if row else []
-        recent += [] if row else [change]
+        is_new = (change.task, change.worker) not in stored
+        if is_new and (row := _as_history(project, link, tasks[change.task], change)):
+            past.append(row)
+        else:
+            recent.append(change)
     if past:
         history.add(project, past)
-    if past and not project.setup.learns:  # a refit would leave their beliefs alone
-        sweeps.request(project, "all")
+        if not project.setup.learns:  # a refit would leave their beliefs alone
+            sweeps.request(project, "all")
     for change in sorted(recent, key=lambda each: each.voice.annotation if each.voice else 0):
         _follow(project, tasks[change.task].id, change, stored.get((change.task, change.worker)))
 
@@ -102,6 +104,5 @@ def _follow(project: Project, task: str, change: _Change, stored: Row | None) ->
         voids.void(project, VoidRequest(answer=stored.number % SPAN, reason=WITHDRAWN))
     if voice and annotation and not (voice.label is None and stored):
         data = {"task": task, "worker": worker} | voice.said()
-        quarantine.apply_or_keep(
-            project, Parcel.of(STUDIO, str(annotation.id), data, annotation.updated_at.timestamp())
-        )
+        parcel = Parcel.of(STUDIO, str(annotation.id), data, annotation.updated_at.timestamp())
+        quarantine.apply_or_keep(project, parcel)

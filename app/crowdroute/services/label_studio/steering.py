@@ -65,16 +65,12 @@ def plan(project: Project, link: Link, parting: bool) -> tuple[list[Order], bool
         link.buying = buying
         project.tx.run(_MARK_UNFINISHED, **project.ledger.span())
     stale = project.tx.records(Twin, _STALE, **project.ledger.span())
-    ahead = (
-        {number for (number,) in project.tx.tuples(_NEXT, project=project.pk, queue=NO_QUEUE)}
-        if link.ordering
-        else set()
-    )
+    fresh = project.tx.tuples(_NEXT, project=project.pk, queue=NO_QUEUE) if link.ordering else []
+    ahead = {number for (number,) in fresh}
     found = twins.by_task(project, ahead) | {twin.task: twin for twin in stale}
     local = project.tasks_numbered(found)
-    _cancel(
-        project, [local[number] for number, twin in found.items() if twin.remote is None and _is_wanted(local[number])]
-    )
+    deleted = (local[number] for number, twin in found.items() if twin.remote is None)
+    _cancel(project, list(filter(_is_wanted, deleted)))
     orders = []
     for number, twin in found.items():
         order = _order(link, local[number], twin, number in ahead)
