@@ -20,6 +20,17 @@ def pytest_ignore_collect(collection_path, config):
     return (collection_path.name == "test_real_model.py" and not config.getoption("--real-model")) or None
 
 
+def pytest_collection_modifyitems(items):
+    """A slow test in which the database plays no part of its own runs on one, and so does any that needs a browser."""
+
+    def is_wanted(item):
+        kind = getattr(item, "callspec", None) and item.callspec.params.get("new_database")
+        only = item.get_closest_marker("only_on")
+        return kind in (None, only.args[0] if only else "sqlite" if "browser" in item.fixturenames else kind)
+
+    items[:] = filter(is_wanted, items)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

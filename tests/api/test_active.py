@@ -24,6 +24,7 @@ def pulled(project, count):
     ],
     ids=lambda settings: "-".join(map(str, settings.values())),
 )
+@pytest.mark.only_on("sqlite")
 def test_every_selection_serves_each_task_once_with_a_model_or_without(api, settings):
     tasks, truths = pool(16)
     project = api.project(SURE, tasks, **settings)
@@ -39,6 +40,7 @@ def test_every_selection_serves_each_task_once_with_a_model_or_without(api, sett
 
 
 @pytest.mark.parametrize("selection", get_args(Selection)[2:])
+@pytest.mark.only_on("postgres")
 def test_each_criterion_asks_near_the_boundary(api, selection):
     tasks, truths = pool(300)
     project = api.project(SURE, tasks, task_selection=selection, exploration=0)

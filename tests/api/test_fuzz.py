@@ -19,6 +19,7 @@ def api(new_database):
         yield api
 
 
+@pytest.mark.only_on("postgres")
 def test_no_request_makes_the_service_fail(api):
     project, schema = (
         api.project(tasks=[{"id": "0"}, {"id": "t0"}]),

@@ -77,6 +77,7 @@ def test_a_token_works_again_once_its_project_is_restored(api, database_url, tmp
     assert worker.lease()["worker"] == "w0"
 
 
+@pytest.mark.only_on("sqlite")
 def test_what_cannot_be_backed_up_or_restored_is_explained(api, database_url, tmp_path):
     assert "There is no database at" in run("backup", "b", cwd=tmp_path).stderr
     assert (

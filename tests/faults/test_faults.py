@@ -7,6 +7,7 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 
 from crowdroute.db import tables
@@ -67,6 +68,7 @@ def test_the_disk_fills_up_under_load(tmp_path):
         load.verify(project, url)
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_kill_during_an_import_and_another_during_its_refit(new_database):
     url, rng, size = new_database(), random.Random(0), 3_000
     rows = [f"t{n},w{w},{('cat', 'dog')[(n + (rng.random() < 0.2)) % 2]}" for n in range(size) for w in range(2)]

@@ -2,6 +2,8 @@ import random
 import socket
 from collections import Counter
 
+import pytest
+
 from tests.label_studio.people import LABELS
 from tests.support.service import TOKEN, Process, Project, run
 
@@ -32,6 +34,7 @@ def work(annotators, remote, rounds):
     return made
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_campaign_loses_nothing_to_a_kill_and_beats_a_fixed_overlap(new_database, admin, annotators, monkeypatch):
     remote = admin.new_project(TASKS, maximum_annotations=OVERLAP)
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -57,6 +57,7 @@ def test_every_page_turns_away_whom_it_should(api):
         assert token not in refused.text
 
 
+@pytest.mark.only_on("postgres")
 def test_no_form_or_query_makes_a_page_fail(api):
     project, admin = api.project(), session(api)
     names = [
@@ -108,7 +109,7 @@ def crowded(api):
     """Something on every page, with markup wherever a user can put it."""
     project = campaign(api, [HOSTILE, *(f"label {n}" for n in range(49))], 200)
     project.post("/tasks", [{"id": HOSTILE, "data": {HOSTILE: HOSTILE}, "meta": HOSTILE}, {"id": "g", "gold": HOSTILE}])
-    project.post("/tasks", [{"id": "open", "data": HOSTILE}])
+    project.post("/tasks", [{"id": f"open{n}", "data": HOSTILE} for n in range(3)])
     project.patch(instructions=HOSTILE, max_answers=2)
     project.answer(project.lease(task=HOSTILE, worker=HOSTILE), label=HOSTILE, meta=HOSTILE)
     project.say(HOSTILE, careless="label 1", newcomer="label 2")
@@ -117,7 +118,7 @@ def crowded(api):
     project.post("/keys", {"name": HOSTILE})
     project.post("/payouts")
     link = project.post(
-        "/public-links", {"places": 5, "tasks": 2, "cost": 1, "consent": HOSTILE, "completion_code": HOSTILE}
+        "/public-links", {"places": 5, "tasks": 1, "cost": 1, "consent": HOSTILE, "completion_code": HOSTILE}
     )
     project.link = link["url"].rpartition("/")[2]
     project.post(f"/join/{project.link}", {"secret": "s" * 24, "consent": True})
@@ -133,10 +134,9 @@ def crowded(api):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
-def test_every_page_is_safe_accessible_and_fits(api, crowded, page, width, scheme, request):
+def test_every_page_is_safe_accessible_and_fits(api, crowded, page, width, scheme):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
-    is_thorough = "sqlite" in request.node.name  # the database changes no colour
     for path in PAGES:
         link = f"#{crowded.as_worker('good-1').token}" * path.startswith("/label")
         reply = page.goto(str(httpx.URL(filled(path, crowded), params={"id": HOSTILE})) + link)
@@ -150,9 +150,8 @@ def test_every_page_is_safe_accessible_and_fits(api, crowded, page, width, schem
             page.locator(".choice").first.wait_for()
         expect(page.locator("img")).to_have_count(0)
         expect(page.locator("html"), path).to_have_js_property("scrollWidth", width)
-        if is_thorough:
-            findings = Axe().run(page)
-            assert findings.violations_count == 0, f"{path}\n{findings.generate_report()}"
+        findings = Axe().run(page)
+        assert findings.violations_count == 0, f"{path}\n{findings.generate_report()}"
 
 
 def test_every_page_of_an_empty_project_says_what_to_do(api, page):

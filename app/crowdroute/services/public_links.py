@@ -122,7 +122,8 @@ def _has_work(project: Project, terms: Terms) -> bool:
     """Whether something is unfinished in its queues, and the caps leave room beside what others were promised."""
     ledger, queues = project.ledger, packed([NO_QUEUE, *terms.queues])
     usable = ledger.tasks - ledger.gold - ledger.cancelled
-    room = usable * project.setup.settings.max_answers - ledger.answers - participants.answers_promised(project)
+    slots = max(usable * project.setup.settings.max_answers - ledger.answers, ledger.open)  # imports may pass the cap
+    room = slots - participants.answers_promised(project)
     unfinished = (project.tx.first(each, queues=queues, **ledger.span()) for each in _UNFINISHED)
     return room >= min(terms.tasks, usable) and any(unfinished)
 

@@ -17,10 +17,8 @@ from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, O
 from crowdroute.core.model import Reply
 
 Z = 1.96
-BLIND_GAP, BLIND_Z = (
-    0.3,
-    3.5,
-)  # a blind spot is this much worse than a worker's other labels, and this far beyond chance
+BLIND_GAP = 0.3  # a blind spot is this much worse than a worker's other labels,
+BLIND_Z = 3.5  # and this far beyond chance
 SATURATION = 0.5  # of the discount's own slope. On real crowds, less buys too many answers, and more too few
 PRIOR_WORTH = 4  # answers, in an interval. Fewer than the prior's weight, since an unusual worker lies far from it
 
