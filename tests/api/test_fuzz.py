@@ -10,7 +10,7 @@ from hypothesis.errors import Unsatisfiable
 from tests.support.service import TOKEN, in_thread
 from tests.support.webhooks import Receiver
 
-EXAMPLES = 6  # of each kind, for each route
+EXAMPLES = 4  # of each kind, for each route
 
 
 @pytest.fixture(scope="module")

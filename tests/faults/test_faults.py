@@ -79,7 +79,9 @@ def test_a_kill_during_an_import_and_another_during_its_refit(new_database):
                 return tx.tuples(sa.select(*columns))
 
         with Process(database_url=url, admin_token=TOKEN) as service:
-            project = new_project(service.api, size)
+            project = new_project(service.api, size + 1)
+            project.patch(lease_seconds=600)
+            project.lease(task=f"t{size}")  # while someone is at work, each batch is committed alone
             project.load("answers", "\n".join(["task,worker,label", *rows]), wait=False)
             eventually(lambda: stored(tables.projects.c.answers) != [(0,)], every=0.002)
         assert stored(tables.projects.c.answers) < [(len(rows),)]

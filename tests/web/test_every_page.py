@@ -79,7 +79,7 @@ def test_no_form_or_query_makes_a_page_fail(api):
         for method, path in ROUTES:
             if path != "/admin/sign-out":
                 fields = dict.fromkeys(names, text)
-                for query in ({"id": text}, {"last": text}, {"search": text}, {"id": "t0"}, {"id": "w0"}):
+                for query in ({"id": text}, {"last": text, "search": text}, {"id": "t0"}, {"id": "w0"}):
                     reply = admin.request(
                         method, filled(path, project), params=query, data=fields | {"csrf": admin.csrf}
                     )

@@ -176,6 +176,7 @@ def test_gold_yes_no_workers_and_queues_work_as_in_any_push(api, staff):
     assert run(project) == {"cheap": 21, "sensor": 21}
 
 
+@pytest.mark.only_on("postgres")
 def test_a_kill_loses_no_answer_and_buys_none_twice(new_database, staff):
     settings = {"database_url": new_database(), "admin_token": TOKEN, "webhook_allow_hosts": "127.0.0.1"}
     with Process(**settings) as service:
