@@ -45,7 +45,8 @@ def timed_cycles(pids: list[int], annotators: list[Callable[[], bool]], seconds:
             ]
 
     together(seconds / 5)
-    return cost_of(pids, partial(together, seconds))
+    print(f"{(cost := cost_of(pids, partial(together, seconds))):.2f} ms", file=sys.stderr)
+    return cost
 
 
 def of_floor(seconds: float) -> float:
@@ -90,7 +91,11 @@ def of_potato(seconds: float) -> float:
 
         def cycle() -> bool:
             nonlocal page
-            [task] = re.findall(r'id="instance_id"[^>]*value="(\w+)"', page.text)
+            if not (shown := re.search(r'id="instance_id"[^>]*value="(\w+)"', page.text)):
+                print(f"Potato replied {page.status_code} without a task.", file=sys.stderr)
+                page = http.get("/annotate")
+                return False
+            task = shown[1]
             label = truth_of(task) if random.random() < 0.75 else random.choice(LABELS)
             saved = http.post("/updateinstance", json={"instance_id": task, "annotations": {f"c:{label}": label}})
             page = http.post("/annotate", json={"action": "next_instance", "instance_id": task})
