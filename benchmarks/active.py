@@ -20,7 +20,8 @@ from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, assignments, beliefs, routing
+from crowdroute.services.answering import answers, beliefs
+from crowdroute.services.leasing import assignments, routing
 from crowdroute.simulation.sandbox import Sandbox, sandbox
 
 BATCH = 10  # labels between refits

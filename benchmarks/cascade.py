@@ -10,7 +10,8 @@ from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, routing
+from crowdroute.services.answering import answers
+from crowdroute.services.leasing import routing
 from crowdroute.simulation.sandbox import sandbox
 
 MODELS, MODEL_ACCURACY = ["m1", "m2", "m3"], 0.9

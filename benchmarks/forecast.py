@@ -13,7 +13,7 @@ import numpy as np
 
 from crowdroute.cli.replay import load_recording
 from crowdroute.cli.sources import Sources
-from crowdroute.services import forecasts
+from crowdroute.services.campaigns import forecasts
 from crowdroute.simulation.replay import Mode, Recording, routed
 from crowdroute.simulation.sandbox import Sandbox
 

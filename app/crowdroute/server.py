@@ -48,8 +48,8 @@ from crowdroute.jobs.clerk import Clerk
 from crowdroute.jobs.courier import Courier
 from crowdroute.jobs.liaison import Liaison
 from crowdroute.jobs.refitter import Refitter
-from crowdroute.services.credentials import Doorkeeper
-from crowdroute.services.postbox import Postbox
+from crowdroute.services.inbound.postbox import Postbox
+from crowdroute.services.people.credentials import Doorkeeper
 from crowdroute.services.service import Service
 from crowdroute.web import pages
 

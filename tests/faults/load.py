@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 import httpx
 
 from crowdroute.db.database import Database
-from crowdroute.services import reconciling
+from crowdroute.services.operating import reconciling
 from crowdroute.services.service import Reader
 from tests.support.service import TOKEN, eventually
 

@@ -9,18 +9,11 @@ from crowdroute.schemas.assignments import AssignmentQuery
 from crowdroute.schemas.fields import Paging
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload
-from crowdroute.services import (
-    answer_log,
-    answers,
-    assignments,
-    audits,
-    projects,
-    reliability,
-    review,
-    rulings,
-    tasks,
-    voids,
-)
+from crowdroute.services.answering import answer_log, answers
+from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.leasing import assignments
+from crowdroute.services.people import reliability
+from crowdroute.services.quality import audits, review, rulings, voids
 from tests.support.direct import Direct, open_service
 
 

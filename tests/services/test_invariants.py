@@ -28,19 +28,11 @@ from crowdroute.schemas.public_links import Joining, Terms
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.tasks import Reopening, TaskChange
 from crowdroute.schemas.workers import WorkerChange
-from crowdroute.services import (
-    assignments,
-    offers,
-    payouts,
-    projects,
-    public_links,
-    reconciling,
-    relabelling,
-    reopening,
-    tasks,
-    voids,
-    workers,
-)
+from crowdroute.services.campaigns import projects, relabelling, reopening, tasks
+from crowdroute.services.leasing import assignments, offers
+from crowdroute.services.operating import reconciling
+from crowdroute.services.people import payouts, public_links, workers
+from crowdroute.services.quality import voids
 from crowdroute.services.service import Service
 from tests.support.direct import Direct, open_service
 from tests.support.service import Clock

@@ -8,7 +8,11 @@ import pytest
 
 from crowdroute.schemas.projects import ProjectChange
 from crowdroute.schemas.quality import VoidRequest
-from crowdroute.services import idempotency, projects, refits, sweeps, tasks, voids
+from crowdroute.services import idempotency
+from crowdroute.services.answering import sweeps
+from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.quality import voids
+from crowdroute.services.refitting import refits
 from tests.support.direct import Direct, open_service
 from tests.support.service import eventually, in_thread
 

@@ -10,7 +10,10 @@ from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, forecasts, reliability, routing, workers
+from crowdroute.services.answering import answers
+from crowdroute.services.campaigns import forecasts
+from crowdroute.services.leasing import routing
+from crowdroute.services.people import reliability, workers
 from crowdroute.simulation.sandbox import sandbox
 
 HABIT = "always the first label"

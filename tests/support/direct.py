@@ -10,9 +10,13 @@ from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, projects, refits, routing, tasks, workers
+from crowdroute.services.answering import answers
+from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.leasing import routing
+from crowdroute.services.people import workers
+from crowdroute.services.refitting import refits
+from crowdroute.services.refitting.snapshots import fit_snapshot
 from crowdroute.services.service import Service
-from crowdroute.services.snapshots import fit_snapshot
 from tests.support.service import Clock
 
 

@@ -64,7 +64,7 @@ def test_what_is_refused_sends_nothing(api, receive):
 
 
 def test_a_failure_is_retried_with_backoff_under_one_id_then_given_up_and_replayed(api, clock, receive, monkeypatch):
-    monkeypatch.setattr("crowdroute.services.returns.TRIES", 3)
+    monkeypatch.setattr("crowdroute.services.outbound.returns.TRIES", 3)
     project, receiver = api.project(), receive(lambda event: 500)
     webhook = subscribe(project, receiver, "task.done")
     finish(project)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crowdroute.services import quarantine
+from crowdroute.services.inbound import quarantine
 from tests.support.service import in_thread
 from tests.support.webhooks import deliver
 

@@ -5,7 +5,7 @@ from fastapi import Query
 from crowdroute.api.calls import AdminRoute, Call, StaffRoute, router
 from crowdroute.schemas.access import CredentialView, IssuedCredential, NewKey, NewToken
 from crowdroute.schemas.fields import Number, Page, Paging
-from crowdroute.services import credentials
+from crowdroute.services.people import credentials
 
 admin_routes = router(AdminRoute, "Access")
 routes = router(StaffRoute, "Access")

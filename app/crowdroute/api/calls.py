@@ -19,9 +19,9 @@ from crowdroute.schemas.answers import MAX_KEY_LENGTH
 from crowdroute.schemas.faults import json_of
 from crowdroute.schemas.fields import MAX_BODY_BYTES, MAX_WORKER_BODY_BYTES, PROJECT_ID
 from crowdroute.schemas.projects import ProjectChange
-from crowdroute.services import projects
-from crowdroute.services.credentials import Doorkeeper
-from crowdroute.services.postbox import Postbox
+from crowdroute.services.campaigns import projects
+from crowdroute.services.inbound.postbox import Postbox
+from crowdroute.services.people.credentials import Doorkeeper
 from crowdroute.services.project import Caller, Project, Role
 from crowdroute.services.service import Service
 

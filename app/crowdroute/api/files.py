@@ -12,8 +12,9 @@ from crowdroute.files.writing import Format
 from crowdroute.jobs.clerk import Rows
 from crowdroute.schemas.fields import MAX_FILE_BYTES, ExportQuery, Number, Page, Paging
 from crowdroute.schemas.files import Import, ImportQuery, Payout, PayoutRequest
-from crowdroute.services import exports, payouts
+from crowdroute.services import exports
 from crowdroute.services.imports import storing
+from crowdroute.services.people import payouts
 
 routes = router(StaffRoute, "Files")
 

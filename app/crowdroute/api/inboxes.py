@@ -7,7 +7,7 @@ from crowdroute.schemas.answers import Receipt
 from crowdroute.schemas.fields import Name, Number, Page, Paging
 from crowdroute.schemas.inboxes import Amendment, InboxView, IssuedInbox, NewInbox, Noted, QuarantinedView, Replayed
 from crowdroute.schemas.webhooks import Rotation
-from crowdroute.services import inboxes, quarantine
+from crowdroute.services.inbound import inboxes, quarantine
 
 PATH = "/v1/inboxes"
 

@@ -11,7 +11,7 @@ from crowdroute.schemas.language_models import (
     PromptTrial,
     TrialRequest,
 )
-from crowdroute.services import language_models
+from crowdroute.services.outbound import language_models
 
 routes = router(AdminRoute, "Language models")
 

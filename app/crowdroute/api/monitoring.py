@@ -21,7 +21,7 @@ from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant
 from crowdroute.errors import Forbidden
 from crowdroute.schemas.fields import from_micros
-from crowdroute.services import projects
+from crowdroute.services.campaigns import projects
 
 log = logging.getLogger("crowdroute")
 routes = router(Route, "Health", "")

@@ -8,7 +8,9 @@ from crowdroute.schemas.files import DeletionQuery, Erasure, ErasureRequest
 from crowdroute.schemas.forecasts import Forecast, ForecastQuery
 from crowdroute.schemas.modelling import LearningCurves, ModelReport
 from crowdroute.schemas.projects import LabelChanges, NewProject, ProjectChange, ProjectView, RefitView
-from crowdroute.services import erasing, forecasts, guiding, projects, relabelling
+from crowdroute.services.campaigns import forecasts, projects, relabelling
+from crowdroute.services.operating import erasing
+from crowdroute.services.refitting import guiding
 
 admin_routes = router(AdminRoute, "Projects", "/v1/projects")
 routes = router(StaffRoute, "Projects")

@@ -13,7 +13,7 @@ from crowdroute.schemas.public_links import (
     PublicLinkView,
     Terms,
 )
-from crowdroute.services import participants, public_links
+from crowdroute.services.people import participants, public_links
 
 open_routes = router(Route, "Public links")
 worker_routes = router(WorkerRoute, "Public links")

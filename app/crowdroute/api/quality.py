@@ -19,7 +19,8 @@ from crowdroute.schemas.quality import (
     VoidView,
 )
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import answer_log, audits, findings, review, rulings, void_preview, voids
+from crowdroute.services.answering import answer_log
+from crowdroute.services.quality import audits, findings, review, rulings, void_preview, voids
 
 routes = router(StaffRoute, "Quality")
 reviewer_routes = router(ReviewerRoute, "Quality")

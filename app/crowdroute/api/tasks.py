@@ -14,7 +14,7 @@ from crowdroute.schemas.tasks import (
     TaskUpload,
     TaskView,
 )
-from crowdroute.services import relabelling, reopening, tasks
+from crowdroute.services.campaigns import relabelling, reopening, tasks
 
 routes = router(StaffRoute, "Tasks")
 

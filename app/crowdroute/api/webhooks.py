@@ -15,7 +15,7 @@ from crowdroute.schemas.webhooks import (
     WebhookChange,
     WebhookView,
 )
-from crowdroute.services import delivery_log, webhooks
+from crowdroute.services.outbound import delivery_log, webhooks
 
 routes = router(AdminRoute, "Webhooks")
 

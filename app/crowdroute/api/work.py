@@ -9,7 +9,9 @@ from crowdroute.schemas.answers import Receipt, Submission
 from crowdroute.schemas.assignments import Assignment, AssignmentQuery, Extension, Leased, LeaseRequest
 from crowdroute.schemas.fields import Page
 from crowdroute.schemas.workers import Earnings, EarningsQuery
-from crowdroute.services import answers, assignments, reliability, routing
+from crowdroute.services.answering import answers
+from crowdroute.services.leasing import assignments, routing
+from crowdroute.services.people import reliability
 
 routes = router(WorkerRoute, "Work")
 

@@ -5,7 +5,7 @@ from fastapi import Body, Query
 from crowdroute.api.calls import Call, StaffRoute, router
 from crowdroute.schemas.fields import Batch, Counts, Id, Page, Paging
 from crowdroute.schemas.workers import WorkerChange, WorkerDetail, WorkerUpload, WorkerView
-from crowdroute.services import reliability, workers
+from crowdroute.services.people import reliability, workers
 
 routes = router(StaffRoute, "Workers")
 

@@ -12,7 +12,7 @@ from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate, require_current
 from crowdroute.files import disk
 from crowdroute.files.sheet import some
-from crowdroute.services import backups
+from crowdroute.services.operating import backups
 
 
 def back_up(path: Path, ids: Sequence[str], as_json: bool) -> None:

@@ -8,7 +8,8 @@ from crowdroute.cli import showing
 from crowdroute.config import from_environment
 from crowdroute.db.database import Database
 from crowdroute.db.migrate import require_current
-from crowdroute.services import projects, reconciling
+from crowdroute.services.campaigns import projects
+from crowdroute.services.operating import reconciling
 from crowdroute.services.service import Reader
 
 MOST_SHOWN = 100  # for each project

@@ -12,7 +12,7 @@ from crowdroute.cli.replay import Options, check_outputs, load_recording, valida
 from crowdroute.cli.sources import Sources
 from crowdroute.errors import Invalid
 from crowdroute.files import csv, disk
-from crowdroute.services import material
+from crowdroute.services.refitting import material
 from crowdroute.simulation import plot
 from crowdroute.simulation.curves import Trial
 from crowdroute.simulation.learning import learning_curve

@@ -8,7 +8,7 @@ from crowdroute.config import from_environment
 from crowdroute.db.database import Database
 from crowdroute.db.migrate import migrate
 from crowdroute.errors import Conflict
-from crowdroute.services import credentials
+from crowdroute.services.people import credentials
 
 
 def serve(host: str, port: int, processes: int) -> None:

@@ -22,11 +22,11 @@ from crowdroute.jobs.loops import POLL_SECONDS, guarded
 from crowdroute.schemas.fields import MAX_WORKER_BODY_BYTES, from_micros
 from crowdroute.schemas.language_models import PromptTrial, TrialRequest
 from crowdroute.schemas.webhooks import DeliveryDetail
-from crowdroute.services import delivery_log, dispatch, language_models, outbox, prompts, returns
-from crowdroute.services.model_replies import ModelReply
-from crowdroute.services.outbox import Letter
+from crowdroute.services.outbound import delivery_log, dispatch, language_models, outbox, prompts, returns
+from crowdroute.services.outbound.model_replies import ModelReply
+from crowdroute.services.outbound.outbox import Letter
+from crowdroute.services.outbound.returns import Return
 from crowdroute.services.project import Project
-from crowdroute.services.returns import Return
 from crowdroute.services.service import Service
 
 PARTING_SECONDS = 5  # at a shutdown, for replies that are on their way

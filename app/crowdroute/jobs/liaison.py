@@ -12,9 +12,9 @@ from crowdroute.jobs.loops import POLL_SECONDS, guarded
 from crowdroute.jobs.refitter import Refitter
 from crowdroute.jobs.studio_sync import Sync
 from crowdroute.schemas.label_studio import Connected, Connection, ConnectionView
-from crowdroute.services import erasing
 from crowdroute.services.label_studio import connecting, links
 from crowdroute.services.label_studio.links import Link
+from crowdroute.services.operating import erasing
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
 

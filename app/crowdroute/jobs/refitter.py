@@ -9,9 +9,9 @@ from crowdroute.jobs import children
 from crowdroute.jobs.loops import log
 from crowdroute.schemas.modelling import LearningCurves
 from crowdroute.schemas.projects import RefitView
-from crowdroute.services import refits, training
+from crowdroute.services.refitting import refits, training
+from crowdroute.services.refitting.snapshots import Refit, fit_snapshot
 from crowdroute.services.service import Service
-from crowdroute.services.snapshots import Refit, fit_snapshot
 
 
 class Refitter:

@@ -10,8 +10,11 @@ from crowdroute.jobs.courier import Courier
 from crowdroute.jobs.liaison import Liaison
 from crowdroute.jobs.loops import POLL_SECONDS, every, guarded
 from crowdroute.jobs.refitter import Refitter
-from crowdroute.services import delivery_log, erasing, idempotency, refits
+from crowdroute.services import idempotency
 from crowdroute.services.imports import storing
+from crowdroute.services.operating import erasing
+from crowdroute.services.outbound import delivery_log
+from crowdroute.services.refitting import refits
 from crowdroute.services.service import Service
 
 PRUNE_SECONDS = 600

@@ -1,1 +1,1 @@
-"""Use cases: one function and one transaction each."""
+"""Use cases: one function and one transaction each. `service` runs them, and hands each its `project`."""

@@ -19,7 +19,8 @@ from crowdroute.files.tasks import RESERVED, RESULT_COLUMNS
 from crowdroute.files.writing import Export, Rows
 from crowdroute.schemas.fields import MAX_PAGE, Paging, from_micros, to_json
 from crowdroute.schemas.workers import WorkerView
-from crowdroute.services import answer_log, beliefs, participants, payouts, reliability
+from crowdroute.services.answering import answer_log, beliefs
+from crowdroute.services.people import participants, payouts, reliability
 from crowdroute.services.project import Project
 
 PAGE = 500

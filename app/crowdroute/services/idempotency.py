@@ -11,7 +11,7 @@ from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import requests
 from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Invalid
-from crowdroute.services import assignments
+from crowdroute.services.leasing import assignments
 from crowdroute.services.project import Project
 
 M = TypeVar("M", bound=BaseModel)

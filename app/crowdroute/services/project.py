@@ -16,9 +16,9 @@ from crowdroute.db.tables import SPAN, contents, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Forbidden, Invalid, NotFound
 from crowdroute.schemas.fields import Paging, from_json
-from crowdroute.services.arrivals import Arrivals
-from crowdroute.services.guidelines import Guidelines
-from crowdroute.services.setup import Setup, Worker
+from crowdroute.services.state.arrivals import Arrivals
+from crowdroute.services.state.guidelines import Guidelines
+from crowdroute.services.state.setup import Setup, Worker
 
 T = TypeVar("T")
 Role = Literal["admin", "key", "reviewer", "worker", "inbox", "dispatch", "label-studio"]

@@ -18,9 +18,12 @@ from crowdroute.db.tables import projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.db.writer import Writer
 from crowdroute.errors import NotFound, Unauthenticated
-from crowdroute.services import events, leases, participants, sweeps
+from crowdroute.services.answering import sweeps
+from crowdroute.services.leasing import leases
+from crowdroute.services.outbound import events
+from crowdroute.services.people import participants
 from crowdroute.services.project import ADMIN, Caller, Project
-from crowdroute.services.setup import Setup
+from crowdroute.services.state.setup import Setup
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from crowdroute.core.dataset import UNKNOWN
 from crowdroute.schemas.assignments import LeaseRequest
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
-from crowdroute.services import beliefs
+from crowdroute.services.answering import beliefs
 from crowdroute.simulation.replay import Recording, Replay
 from crowdroute.simulation.sandbox import Sandbox, sandbox
 

@@ -17,7 +17,8 @@ from crowdroute.schemas.fields import MAX_BATCH
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import answers, routing
+from crowdroute.services.answering import answers
+from crowdroute.services.leasing import routing
 from crowdroute.simulation.sandbox import Sandbox, sandbox
 
 Mode = Literal["push", "pull"]

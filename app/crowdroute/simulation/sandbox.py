@@ -13,10 +13,12 @@ from crowdroute.db.records import Task
 from crowdroute.schemas.projects import NewProject
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import projects, refits, tasks, workers
+from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.people import workers
 from crowdroute.services.project import Project
+from crowdroute.services.refitting import refits
+from crowdroute.services.refitting.snapshots import fit_snapshot
 from crowdroute.services.service import Service
-from crowdroute.services.snapshots import fit_snapshot
 
 P = ParamSpec("P")
 T = TypeVar("T")

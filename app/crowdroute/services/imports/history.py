@@ -14,7 +14,7 @@ from crowdroute.db.tables import answers, workers
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict
 from crowdroute.schemas.fields import Counts
-from crowdroute.services import beliefs, books
+from crowdroute.services.answering import beliefs, books
 from crowdroute.services.exports import moment
 from crowdroute.services.project import Project
 

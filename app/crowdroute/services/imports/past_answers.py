@@ -16,7 +16,7 @@ from crowdroute.files.layout import Layout
 from crowdroute.files.sheet import some
 from crowdroute.files.table import Table, is_empty
 from crowdroute.schemas.fields import MAX_BATCH
-from crowdroute.services import tasks
+from crowdroute.services.campaigns import tasks
 from crowdroute.services.imports import history
 from crowdroute.services.imports.desk import WORKER_FIELDS, Desk, blaming, check_fields, check_ids, encoded
 from crowdroute.services.imports.history import Past

@@ -7,9 +7,11 @@ from crowdroute.errors import NotFound
 from crowdroute.schemas.fields import Counts, from_json
 from crowdroute.schemas.tasks import Ruling, TaskChange
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import rulings, tasks, workers
+from crowdroute.services.campaigns import tasks
 from crowdroute.services.imports import history
+from crowdroute.services.people import workers
 from crowdroute.services.project import Project
+from crowdroute.services.quality import rulings
 
 Step = Literal["tasks", "gold", "workers", "rulings", "answers", "missing_tasks", "missing_workers"]
 Rows = list[Any]

@@ -14,7 +14,7 @@ from crowdroute.db.transaction import Row
 from crowdroute.errors import Conflict, CrowdrouteError, NotFound, Unavailable
 from crowdroute.schemas.fields import Page, Paging
 from crowdroute.schemas.files import Import, ImportQuery
-from crowdroute.services import sweeps
+from crowdroute.services.answering import sweeps
 from crowdroute.services.imports import spool
 from crowdroute.services.imports.checking import same_project
 from crowdroute.services.imports.steps import STEPS, Rows, Step

@@ -15,7 +15,8 @@ from crowdroute.schemas.fields import to_micros
 from crowdroute.schemas.inboxes import IssuedInbox, NewInbox
 from crowdroute.schemas.label_studio import Connection, ConnectionView, RemoteProject
 from crowdroute.schemas.projects import NewProject
-from crowdroute.services import inboxes, projects
+from crowdroute.services.campaigns import projects
+from crowdroute.services.inbound import inboxes
 from crowdroute.services.label_studio import links
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.project import Project

@@ -5,9 +5,9 @@ from pydantic import ValidationError
 from crowdroute.files.label_studio import own_id
 from crowdroute.schemas.inboxes import Noted
 from crowdroute.schemas.label_studio import AnnotationDelivery
-from crowdroute.services import quarantine
+from crowdroute.services.inbound import quarantine
+from crowdroute.services.inbound.parcels import Parcel
 from crowdroute.services.label_studio import links, voices
-from crowdroute.services.parcels import Parcel
 from crowdroute.services.project import Project
 
 UNPROVEN = (

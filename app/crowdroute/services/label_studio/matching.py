@@ -16,10 +16,11 @@ from crowdroute.schemas.fields import from_micros
 from crowdroute.schemas.label_studio import RemoteTask
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services import tasks, workers
+from crowdroute.services.campaigns import tasks
 from crowdroute.services.label_studio import twins
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.label_studio.twins import Twin
+from crowdroute.services.people import workers
 from crowdroute.services.project import Project
 
 _USERS = sa.select(studio_users.c.remote, studio_users.c.worker).where(matches(studio_users, "project"))

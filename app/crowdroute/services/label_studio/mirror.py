@@ -11,14 +11,16 @@ from crowdroute.db.tables import SPAN, answers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.label_studio import Annotation, RemoteTask
 from crowdroute.schemas.quality import VoidRequest
-from crowdroute.services import quarantine, sweeps, voids
+from crowdroute.services.answering import sweeps
 from crowdroute.services.exports import moment
 from crowdroute.services.imports import history
+from crowdroute.services.inbound import quarantine
+from crowdroute.services.inbound.parcels import STUDIO, WITHDRAWN, Parcel
 from crowdroute.services.label_studio import matching, twins, voices
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.label_studio.voices import Voice
-from crowdroute.services.parcels import STUDIO, WITHDRAWN, Parcel
 from crowdroute.services.project import Caller, Project
+from crowdroute.services.quality import voids
 
 _STANDING = (
     sa.select(answers)

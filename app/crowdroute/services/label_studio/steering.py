@@ -13,13 +13,13 @@ from crowdroute.db.records import Task
 from crowdroute.db.sql import constant, matches
 from crowdroute.db.tables import studio_tasks, tasks
 from crowdroute.schemas.tasks import MAX_PRIORITY
-from crowdroute.services import leases
+from crowdroute.services.answering.settling import move, settle
 from crowdroute.services.label_studio import twins
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.label_studio.twins import Twin
+from crowdroute.services.leasing import leases
 from crowdroute.services.project import Project
-from crowdroute.services.settling import move, settle
-from crowdroute.services.setup import NO_QUEUE
+from crowdroute.services.state.setup import NO_QUEUE
 
 BATCH = 200
 AHEAD = 100  # fresh tasks are given a score. Each takes a request, and Label Studio offers the rest last, at random

@@ -7,8 +7,8 @@ from fastapi import Query, Response
 
 from crowdroute.schemas.access import IssuedCredential, NewKey, NewToken
 from crowdroute.schemas.fields import MAX_PAGE, Cursor, Id, Number, Paging
-from crowdroute.services import credentials
-from crowdroute.services.credentials import Issuable
+from crowdroute.services.people import credentials
+from crowdroute.services.people.credentials import Issuable
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

@@ -9,10 +9,11 @@ from crowdroute.core.arrays import Floats
 from crowdroute.schemas.fields import Id, Number, from_micros
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.workers import WorkerChange, WorkerUpload
-from crowdroute.services import reliability, void_preview, voids, workers
-from crowdroute.services.portraits import Portrait
+from crowdroute.services.people import reliability, workers
+from crowdroute.services.people.portraits import Portrait
+from crowdroute.services.people.roster import ENOUGH_CHECKED, Order, Roster
 from crowdroute.services.project import Project
-from crowdroute.services.roster import ENOUGH_CHECKED, Order, Roster
+from crowdroute.services.quality import void_preview, voids
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

@@ -9,8 +9,9 @@ from crowdroute.schemas.fields import MAX_PAGE, Name, Number, Paging
 from crowdroute.schemas.inboxes import Amendment, NewInbox
 from crowdroute.schemas.label_studio import Connection
 from crowdroute.schemas.webhooks import DeliveryQuery, NewWebhook, Rotation, WebhookChange
-from crowdroute.services import delivery_log, inboxes, quarantine, webhooks
+from crowdroute.services.inbound import inboxes, quarantine
 from crowdroute.services.label_studio import links
+from crowdroute.services.outbound import delivery_log, webhooks
 from crowdroute.services.project import Project
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router

@@ -7,7 +7,7 @@ from fastapi import Form, Response
 from fastapi.responses import RedirectResponse
 
 from crowdroute.errors import Unauthenticated
-from crowdroute.services.credentials import SESSION_SECONDS
+from crowdroute.services.people.credentials import SESSION_SECONDS
 from crowdroute.web.visits import SESSION, OpenPage, ReviewerPage, Visit, router
 
 routes = router(OpenPage, "")

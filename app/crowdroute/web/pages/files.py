@@ -12,7 +12,8 @@ from crowdroute.jobs.clerk import Rows
 from crowdroute.schemas.faults import sentence_of
 from crowdroute.schemas.fields import MAX_FILE_BYTES, MAX_PAGE, ExportQuery, Number, Paging
 from crowdroute.schemas.files import ImportKind, ImportQuery, PayoutRequest
-from crowdroute.services import exports, payouts
+from crowdroute.services import exports
+from crowdroute.services.people import payouts
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from crowdroute.schemas.projects import LabelChange, ProjectChange
 from crowdroute.schemas.tasks import Reopening, TaskFilter
-from crowdroute.services import projects, relabelling, reopening
+from crowdroute.services.campaigns import projects, relabelling, reopening
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

@@ -5,7 +5,8 @@ from fastapi import Response
 from crowdroute.schemas.fields import MAX_PAGE, Number, Paging
 from crowdroute.schemas.language_models import LanguageModelChange, NewLanguageModel, PromptTrial, TrialRequest
 from crowdroute.schemas.projects import ProjectChange
-from crowdroute.services import language_models, projects
+from crowdroute.services.campaigns import projects
+from crowdroute.services.outbound import language_models
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

@@ -3,7 +3,8 @@
 from fastapi import Response
 
 from crowdroute.schemas.projects import ProjectChange
-from crowdroute.services import guiding, projects
+from crowdroute.services.campaigns import projects
+from crowdroute.services.refitting import guiding
 from crowdroute.web import forms
 from crowdroute.web.visits import Visit, form_of, router
 

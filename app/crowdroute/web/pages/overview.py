@@ -8,19 +8,13 @@ from fastapi import Query, Response
 
 from crowdroute.schemas.fields import MAX_PAGE, Paging
 from crowdroute.schemas.forecasts import Forecast
-from crowdroute.services import (
-    findings,
-    forecasts,
-    language_models,
-    progress,
-    projects,
-    relabelling,
-    reliability,
-    webhooks,
-)
+from crowdroute.services.campaigns import forecasts, progress, projects, relabelling
 from crowdroute.services.label_studio import links
+from crowdroute.services.outbound import language_models, webhooks
+from crowdroute.services.people import reliability
+from crowdroute.services.people.roster import Roster
 from crowdroute.services.project import Project
-from crowdroute.services.roster import Roster
+from crowdroute.services.quality import findings
 from crowdroute.web.visits import Visit, router
 
 routes = router()

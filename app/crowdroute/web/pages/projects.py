@@ -7,7 +7,7 @@ from fastapi import Response
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import Cursor, Paging
 from crowdroute.schemas.projects import NewProject, ProjectChange
-from crowdroute.services import projects
+from crowdroute.services.campaigns import projects
 from crowdroute.web import forms
 from crowdroute.web.visits import AdminPage, ReviewerPage, Visit, form_of, router
 

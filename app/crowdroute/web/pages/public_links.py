@@ -5,7 +5,7 @@ from fastapi import Response
 from crowdroute.schemas.fields import Name, Number
 from crowdroute.schemas.files import PayoutRequest
 from crowdroute.schemas.public_links import PARAMETERS, ParticipantQuery, PublicLinkChange, Terms
-from crowdroute.services import participants, payouts, public_links
+from crowdroute.services.people import participants, payouts, public_links
 from crowdroute.services.project import Project
 from crowdroute.web import forms
 from crowdroute.web.visits import OpenPage, Visit, form_of, router

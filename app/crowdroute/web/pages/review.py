@@ -8,8 +8,9 @@ from crowdroute.errors import Conflict, Forbidden, Invalid
 from crowdroute.schemas.fields import Cursor, Id
 from crowdroute.schemas.quality import SampleRequest
 from crowdroute.schemas.tasks import Ruling
-from crowdroute.services import audits, findings, review, rulings, tasks
+from crowdroute.services.campaigns import tasks
 from crowdroute.services.project import Project
+from crowdroute.services.quality import audits, findings, review, rulings
 from crowdroute.web import forms
 from crowdroute.web.visits import ReviewerPage, Visit, router
 

@@ -10,8 +10,11 @@ from crowdroute.schemas.assignments import AssignmentQuery
 from crowdroute.schemas.fields import Id
 from crowdroute.schemas.quality import HistoryQuery
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery
-from crowdroute.services import answer_log, assignments, projects, review, rulings, tasks
+from crowdroute.services.answering import answer_log
+from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.leasing import assignments
 from crowdroute.services.project import Project
+from crowdroute.services.quality import review, rulings
 from crowdroute.web import forms
 from crowdroute.web.pages.review import label_at
 from crowdroute.web.visits import Visit, form_of, router

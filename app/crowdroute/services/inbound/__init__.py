@@ -1,0 +1,1 @@
+"""Answers that come by webhook. `postbox.Postbox` is the way in."""

@@ -1,0 +1,1 @@
+"""From a request for work to a lease. `routing.lease` is the way in."""

@@ -1,0 +1,1 @@
+"""What an operator does to whole projects: back up, check and erase."""

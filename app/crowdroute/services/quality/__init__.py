@@ -1,0 +1,1 @@
+"""Checking the crowd: gold, audits, review and voids."""
