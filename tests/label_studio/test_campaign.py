@@ -1,11 +1,10 @@
 import random
-import socket
 from collections import Counter
 
 import pytest
 
 from tests.label_studio.people import LABELS
-from tests.support.service import TOKEN, Process, Project, run
+from tests.support.service import TOKEN, Process, Project, free_port, run
 
 ACCURACIES = [0.95, 0.95, 0.92, 0.9, 0.85, 0.6]
 TASKS, OVERLAP = 150, 5
@@ -37,8 +36,7 @@ def work(annotators, remote, rounds):
 @pytest.mark.only_on("sqlite")
 def test_a_campaign_loses_nothing_to_a_kill_and_beats_a_fixed_overlap(new_database, admin, annotators, monkeypatch):
     remote = admin.new_project(TASKS, maximum_annotations=OVERLAP)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        settings = {"database_url": new_database(), "admin_token": TOKEN, "port": free.getsockname()[1]}
+    settings = {"database_url": new_database(), "admin_token": TOKEN, "port": free_port()}
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", admin.token)
 
     with Process(**settings, webhook_allow_hosts="127.0.0.1") as service:

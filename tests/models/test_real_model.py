@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from collections import Counter
 from itertools import product
@@ -11,7 +10,7 @@ import httpx
 import pytest
 
 from benchmarks.peers import CACHE, listens
-from tests.support.service import TOKEN, Process, eventually
+from tests.support.service import TOKEN, Process, eventually, free_port
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FILES = ["config.json", "model.safetensors", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json"]
@@ -43,8 +42,7 @@ def downloaded():
 @pytest.fixture
 def ollama(tmp_path):
     program = shutil.which("ollama") or pytest.fail("Put Ollama on PATH, from ollama.com or conda-forge.")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     env = os.environ | {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1", "HOME": str(tmp_path)}
     env["OLLAMA_MODELS"] = str(tmp_path / "models")
     (folder := downloaded()).joinpath("Modelfile").write_text("FROM .")

@@ -57,39 +57,28 @@ class _AnyText(PathConvertor):
 register_url_convertor("text", _AnyText())
 
 
+def _of_server(name: str) -> Any:
+    return property(lambda call: call.scope["state"][name])
+
+
 class Call(Request):
     """A request, with the way to the services."""
 
     caller: Caller
     body_limit = MAX_WORKER_BODY_BYTES
 
-    @property
-    def service(self) -> Service:
-        return self.scope["state"]["service"]  # type: ignore[no-any-return]
+    service: Service = _of_server("service")
+    doorkeeper: Doorkeeper = _of_server("doorkeeper")
+    postbox: Postbox = _of_server("postbox")
+    refitter: Refitter = _of_server("refitter")
+    clerk: Clerk = _of_server("clerk")
+    courier: Courier = _of_server("courier")
+    liaison: Liaison = _of_server("liaison")
 
     @property
-    def doorkeeper(self) -> Doorkeeper:
-        return self.scope["state"]["doorkeeper"]  # type: ignore[no-any-return]
-
-    @property
-    def refitter(self) -> Refitter:
-        return self.scope["state"]["refitter"]  # type: ignore[no-any-return]
-
-    @property
-    def clerk(self) -> Clerk:
-        return self.scope["state"]["clerk"]  # type: ignore[no-any-return]
-
-    @property
-    def courier(self) -> Courier:
-        return self.scope["state"]["courier"]  # type: ignore[no-any-return]
-
-    @property
-    def postbox(self) -> Postbox:
-        return self.scope["state"]["postbox"]  # type: ignore[no-any-return]
-
-    @property
-    def liaison(self) -> Liaison:
-        return self.scope["state"]["liaison"]  # type: ignore[no-any-return]
+    def address(self) -> str:
+        """The service's own, as this caller reached it."""
+        return str(self.base_url).rstrip("/")
 
     @property
     def token(self) -> str:

@@ -1,5 +1,3 @@
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from functools import partial
 from typing import Annotated, Any
 
@@ -7,9 +5,9 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from crowdroute.api.calls import TAKES_KEY, Call, StaffRoute, router
+from crowdroute.api.downloads import MEDIA_TYPES, download
 from crowdroute.errors import Invalid
 from crowdroute.files.writing import Format
-from crowdroute.jobs.clerk import Rows
 from crowdroute.schemas.fields import MAX_FILE_BYTES, ExportQuery, Number, Page, Paging
 from crowdroute.schemas.files import Import, ImportQuery, Payout, PayoutRequest
 from crowdroute.services import exports
@@ -18,16 +16,11 @@ from crowdroute.services.people import payouts
 
 routes = router(StaffRoute, "Files")
 
-_MEDIA_TYPES: dict[Format, str] = {
-    "csv": "text/csv",
-    "jsonl": "application/jsonl",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 _BYTES = {"schema": {"type": "string", "contentMediaType": "application/octet-stream"}}
 _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
 _DOWNLOAD: dict[str, Any] = {
     "response_class": StreamingResponse,
-    "responses": {200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _BYTES)}},
+    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), _BYTES)}},
 }
 Options = Annotated[ExportQuery, Query()]
 
@@ -86,16 +79,3 @@ async def list_payouts(call: Call, paging: Annotated[Paging, Query()]) -> Page[P
 async def export_payout(call: Call, id: Number, format: Format, options: Options) -> StreamingResponse:
     """One row a worker."""
     return await download(call, partial(exports.payout, id), format, options)
-
-
-async def download(call: Call, rows: Rows, format: Format, options: ExportQuery) -> StreamingResponse:
-    rest = call.clerk.export(call.project_id, rows, format, options.escape)
-    first = await anext(rest, b"")  # before the reply begins, so that a failure can still set its status
-
-    async def chunks() -> AsyncIterator[bytes]:
-        async with aclosing(rest):
-            yield first
-            async for chunk in rest:
-                yield chunk
-
-    return StreamingResponse(chunks(), media_type=_MEDIA_TYPES[format])

@@ -9,32 +9,25 @@ from crowdroute.schemas.inboxes import Amendment, InboxView, IssuedInbox, NewInb
 from crowdroute.schemas.webhooks import Rotation
 from crowdroute.services.inbound import inboxes, quarantine
 
-PATH = "/v1/inboxes"
-
 admin_routes = router(AdminRoute, "Inboxes")
 routes = router(StaffRoute, "Inboxes")
-open_routes = router(Route, "Inboxes", PATH)
-
-
-def base_url(service_url: object) -> str:
-    return f"{str(service_url).rstrip('/')}{PATH}/"
+open_routes = router(Route, "Inboxes", inboxes.PATH)
 
 
 @admin_routes.post("/inboxes", status_code=201)
 async def create_inbox(call: Call, new: NewInbox | None = None) -> IssuedInbox:
-    return await call.write(lambda project: inboxes.create(project, new or NewInbox(), base_url(call.base_url)))
+    return await call.write(lambda project: inboxes.create(project, new or NewInbox(), call.address))
 
 
 @admin_routes.get("/inboxes")
 async def list_inboxes(call: Call, paging: Annotated[Paging, Query()]) -> Page[InboxView]:
-    return await call.read(lambda project: inboxes.search(project, paging, base_url(call.base_url)))
+    return await call.read(lambda project: inboxes.search(project, paging, call.address))
 
 
 @admin_routes.post("/inboxes/{inbox}/rotate")
 async def rotate_inbox(call: Call, inbox: Name, rotation: Rotation | None = None) -> IssuedInbox:
     """Issue a new secret. For a while, either is accepted."""
-    url = base_url(call.base_url)
-    return await call.write(lambda project: inboxes.rotate(project, inbox, rotation or Rotation(), url))
+    return await call.write(lambda project: inboxes.rotate(project, inbox, rotation or Rotation(), call.address))
 
 
 @admin_routes.delete("/inboxes/{inbox}", status_code=204, response_class=Response)

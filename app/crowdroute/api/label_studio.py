@@ -1,7 +1,6 @@
 from fastapi import Response
 
 from crowdroute.api.calls import AdminRoute, Call, router
-from crowdroute.api.inboxes import base_url
 from crowdroute.schemas.label_studio import Connected, Connection, ConnectionView
 from crowdroute.services.label_studio import links
 
@@ -11,7 +10,7 @@ routes = router(AdminRoute, "Label Studio")
 @routes.post("/label-studio")
 async def connect_label_studio(call: Call, request: Connection) -> Connected:
     """Steer a Label Studio project. If this project is new, it is made with that one's labels."""
-    return await call.liaison.connect(call.project_id, request, base_url(request.service_url or call.base_url))
+    return await call.liaison.connect(call.project_id, request, call.address)
 
 
 @routes.get("/label-studio")

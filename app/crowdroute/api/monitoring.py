@@ -4,7 +4,7 @@ import hmac
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -76,7 +76,7 @@ class _State(Collector):
         yield self._each("quarantined", "Deliveries that could not be applied.", lambda ledger: ledger.quarantined)
         yield self._each("refit_lag", "Changes since the last refit.", lambda ledger: ledger.changes - ledger.published)
 
-    def _each(self, name: str, meaning: str, value: Any) -> Metric:
+    def _each(self, name: str, meaning: str, value: Callable[[Ledger], float]) -> Metric:
         family = GaugeMetricFamily(f"crowdroute_{name}", meaning, labels=["project"])
         for ledger in self._ledgers:
             family.add_metric([ledger.id], value(ledger))
@@ -104,9 +104,8 @@ class Observed:
         finally:
             route: Any = scope.get("route")
             seconds = time.perf_counter() - began
-            method, pattern = (
-                (scope["method"], route.path) if scope["method"] in getattr(route, "methods", ()) else ("", "")
-            )
+            is_routed = scope["method"] in getattr(route, "methods", ())
+            method, pattern = (scope["method"], route.path) if is_routed else ("", "")
             _series(method, pattern, status).observe(seconds)
             if status >= 500 or seconds > SLOW_SECONDS:
                 facts = {"method": method, "route": pattern, "status": status, "seconds": round(seconds, 3)}

@@ -36,17 +36,17 @@ async def read_participation(call: Call, worker: Id | None = None) -> Participat
 @routes.post("/public-links", status_code=201)
 async def create_public_link(call: Call, terms: Terms) -> PublicLinkView:
     """Anyone who has its address can join as a worker, while there are places and money."""
-    return await call.write(lambda project: public_links.create(project, terms, str(call.base_url)))
+    return await call.write(lambda project: public_links.create(project, terms, call.address))
 
 
 @routes.get("/public-links")
 async def list_public_links(call: Call) -> Page[PublicLinkView]:
-    return await call.read(lambda project: public_links.search(project, str(call.base_url)))
+    return await call.read(lambda project: public_links.search(project, call.address))
 
 
 @routes.patch("/public-links/{id}")
 async def change_public_link(call: Call, id: Number, fields: PublicLinkChange) -> PublicLinkView:
-    return await call.write(lambda project: public_links.change(project, id, fields, str(call.base_url)))
+    return await call.write(lambda project: public_links.change(project, id, fields, call.address))
 
 
 @routes.get("/participants")

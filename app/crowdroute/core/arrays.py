@@ -1,4 +1,4 @@
-"""Array types, and the two operations that every model needs."""
+"""Array types, and the few operations that every model needs."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,3 +19,8 @@ def logit(probabilities: Floats) -> Floats:
     held = np.clip(probabilities, 1e-15, 1 - 1e-15)
     log_odds: Floats = np.log(held / (1 - held))
     return log_odds
+
+
+def expit(log_odds: Floats) -> Floats:
+    probabilities: Floats = 1 / (1 + np.exp(-log_odds))
+    return probabilities

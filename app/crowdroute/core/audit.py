@@ -68,12 +68,17 @@ def weights(chances: Floats, draws: Ints, first_draws: Ints, labels: Ints) -> Fl
     return inverse
 
 
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """The 95% score interval (Wilson, 1927) of a share of so many trials."""
+    centre = (share * size + Z**2 / 2) / (size + Z**2)
+    margin = Z * sqrt(max(share * (1 - share), 0) * size + Z**2 / 4) / (size + Z**2)
+    return min(max(centre - margin, 0), share), max(min(centre + margin, 1), share)
+
+
 def _share(hits: Flags, weights: Floats, heaviest: float | None = None) -> Estimate | None:
     """A weighted share with Wilson's interval, on Kish's effective sample size unless `heaviest` sets the unit."""
     if not len(hits):
         return None
     total = float(weights.sum())
     share, size = float(weights[hits].sum()) / total, total / (heaviest or float(weights @ weights) / total)
-    centre = (share * size + Z**2 / 2) / (size + Z**2)
-    margin = Z * sqrt(max(share * (1 - share), 0) * size + Z**2 / 4) / (size + Z**2)
-    return Estimate(share, min(max(centre - margin, 0), share), max(min(centre + margin, 1), share), len(hits))
+    return Estimate(share, *wilson(share, size), len(hits))

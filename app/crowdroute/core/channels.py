@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats, Ints, logit
+from crowdroute.core.arrays import Flags, Floats, Ints, expit, logit
 
 GRID = 48
 LEAST_MASS = 1e-9  # for scoring only: keeps gains apart when a task is all but certain and still owes `min_answers`
@@ -93,7 +93,7 @@ class Channels:
         """Channels for a range of accuracies, their numbers, and where each worker lies between two of them."""
         steps, odds = np.arange(GRID), logit(self.rates.mean(axis=1))
         points = np.linspace(odds.min(), odds.max() + 1e-6, GRID)
-        rates = np.tile(1 / (1 + np.exp(-points[:, None])), self.labels)
+        rates = np.tile(expit(points[:, None]), self.labels)
         share, below = np.modf((odds - points[0]) / (points[1] - points[0]))
         return Channels(rates, steps < 0, self.errors), steps, below.astype(np.int64), share
 

@@ -23,7 +23,7 @@ def copy(source: Transaction, target: Transaction, pk: int) -> Iterator[int]:
     [project] = source.all(_PROJECT, pk=pk)
     fields = {name: value for name, value in project._asdict().items() if name != "pk"}
     target.load(projects, list(fields), [tuple(fields.values())])
-    [(new_pk,)] = target.tuples(_PK, id=project.id)
+    new_pk = target.scalar(_PK, id=project.id)
     shift = (new_pk - pk) * SPAN
     target.update(projects, pk=new_pk, swept_to=project.swept_to and project.swept_to + shift)
     for table in _TABLES:
@@ -39,7 +39,7 @@ def copy_serial(target: Transaction, table: sa.Table, rows: list[tuple[Any, ...]
     """Rows that are numbered across projects keep their numbers, by which users revoke them, unless those are taken."""
     names = table.c.keys()
     span = table.c.number.between(rows[0][0], rows[-1][0])
-    taken = {number for (number,) in target.tuples(sa.select(table.c.number).where(span))}
+    taken = set(target.scalars(sa.select(table.c.number).where(span)))
     target.load(table, names, [row for row in rows if row[0] not in taken])
     target.count_past(table.c.number)
     target.load(table, names[1:], [row[1:] for row in rows if row[0] in taken])

@@ -20,6 +20,11 @@ def spanned(table: sa.Table) -> sa.ColumnElement[bool]:
     return sa.and_(table.c.number > sa.bindparam("after"), table.c.number < sa.bindparam("end"))
 
 
+def in_order(query: sa.Select[Any], table: sa.Table, limit: int) -> sa.Select[Any]:
+    """The first so many of those rows."""
+    return query.where(spanned(table)).order_by(table.c.number).limit(constant(limit))
+
+
 def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
     """The column's value in a form that no index serves, which keeps the planner to another."""
     return column.concat(constant("")) if isinstance(column.type, sa.Text) else column + constant(0)

@@ -4,7 +4,7 @@ A lease and its answer take a dozen statements, and `Connection.execute` would c
 """
 
 from collections import defaultdict, namedtuple
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from crowdroute.db.backends import Backend
-from crowdroute.db.records import Record
+from crowdroute.db.records import Ledger, Record
 from crowdroute.db.sql import matches
 
 Row: TypeAlias = Any  # a named tuple of the selected columns
@@ -74,6 +74,21 @@ class Transaction:
     def tuples(self, statement: sa.SelectBase, /, **parameters: Any) -> list[tuple[Any, ...]]:
         self._execute(statement, parameters)
         return self._cursor.fetchall()  # type: ignore[no-any-return]
+
+    def scalars(self, statement: sa.SelectBase, /, **parameters: Any) -> list[Any]:
+        return [value for (value,) in self.tuples(statement, **parameters)]
+
+    def scalar(self, statement: sa.SelectBase, /, **parameters: Any) -> Any:
+        """There must be exactly one row."""
+        [value] = self.scalars(statement, **parameters)
+        return value
+
+    def pages(self, statement: sa.SelectBase, ledger: Ledger) -> Iterator[list[Row]]:
+        """All of a project's rows, from a query that is `in_order`."""
+        after = 0
+        while page := self.all(statement, **ledger.span(after)):
+            yield page
+            after = page[-1].number
 
     def records(self, kind: type[R], statement: sa.SelectBase, /, **parameters: Any) -> list[R]:
         return [kind.load(row) for row in self.tuples(statement, **parameters)]

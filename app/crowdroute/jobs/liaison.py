@@ -46,14 +46,15 @@ class Liaison:
             await asyncio.sleep(POLL_SECONDS / 5)
         return view
 
-    async def connect(self, project_id: str, request: Connection, inbox_url: str) -> Connected:
+    async def connect(self, project_id: str, request: Connection, address: str) -> Connected:
+        address = str(request.service_url or address).rstrip("/")
         self._guard.check(request.url, "url")
         async with Line(self._guard) as line:
             studio = LabelStudio(line, request.url, request.token.get_secret_value(), request.project)
             remote = await studio.project()
             has_own_model = remote.model_version not in (None, "", MODEL_VERSION)
             ordering = not has_own_model if request.order is None else request.order
-            plan = connecting.Plan(request, remote, studio.now(), ordering, inbox_url)
+            plan = connecting.Plan(request, remote, studio.now(), ordering, address)
             prepare = partial(connecting.prepare, self._service, project_id, plan)
             inbox, former = await self._service.transact(project_id, prepare)
             await studio.configure(**_ONE_AT_A_TIME)
@@ -68,7 +69,7 @@ class Liaison:
                 await studio.subscribe(inbox.url, inbox.secret)
             except Invalid:
                 notes.append(
-                    f"It refused a webhook to {inbox_url}, as by default it does for a private address. "
+                    f"It refused a webhook to {address}, as by default it does for a private address. "
                     f"Nothing is lost: it is asked every {links.POLL_SECONDS} seconds."
                 )
         view = await self._service.write(project_id, partial(connecting.activate, inbox=inbox.id))

@@ -25,13 +25,9 @@ class Refitter:
 
     async def catch_up(self, project_id: str) -> RefitView:
         """Returns once a refit that covers every answer so far is published."""
-        ledger = await self._service.read(project_id, lambda project: project.ledger)
-        goal = ledger.pk, ledger.changes
+        goal = await self._service.ledger(project_id)
         async with self._locks[project_id]:
-            while (
-                (ledger := await self._service.read(project_id, lambda each: each.ledger)).pk,
-                ledger.published,
-            ) < goal:
+            while (ledger := await self._service.ledger(project_id)).pk == goal.pk and ledger.published < goal.changes:
                 await self._refit(project_id)
         return RefitView(version=ledger.published, answers=ledger.answers)
 

@@ -98,7 +98,7 @@ class Sync:
             await self._write(partial(mirror.take, found=found, emails={each: self._emails[each] for each in authors}))
 
     async def _steer(self, parting: bool) -> None:
-        ledger = await self._service.read(self._project_id, lambda project: project.ledger)
+        ledger = await self._service.ledger(self._project_id)
         if ledger.sweep:
             await self._service.finish_sweep(self._project_id)
         if ledger.published < ledger.imported and not ledger.importing:

@@ -10,6 +10,7 @@ from crowdroute.schemas.tasks import TaskState
 MAX_KEY_LENGTH = 255
 
 IdempotencyKey = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), NO_NUL]
+Outcome = Literal["recorded", "repeated", "corrected", "outdated"]
 Uncounted = Literal[
     "answer_cap", "budget", "cancelled", "daily_cap", "handed_back", "not_promised", "reopened", "suspended", "voided"
 ]
@@ -49,7 +50,7 @@ class Submission(Input):
 
 
 class Receipt(Output):
-    outcome: Literal["recorded", "repeated", "corrected", "outdated"]
+    outcome: Outcome
     """`outdated` is for a delivery that came after its own correction."""
     counted: bool
     """Whether it is part of the task's belief."""

@@ -28,7 +28,7 @@ def create(tx: Transaction, new: NewExperiment, now: float) -> ExperimentView:
 
 
 def ids(tx: Transaction) -> list[str]:
-    return [id for (id,) in tx.tuples(_IDS)]
+    return tx.scalars(_IDS)
 
 
 def read(tx: Transaction, id: str) -> ExperimentView:

@@ -1,16 +1,18 @@
 """Results, answers, workers and payouts as rows. Each is read from one snapshot, a page at a time."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import content
 from crowdroute.db.records import Task
-from crowdroute.db.sql import constant, spanned
-from crowdroute.db.tables import answers, contents, tasks
+from crowdroute.db.sql import in_order
+from crowdroute.db.tables import answers, tasks
+from crowdroute.db.transaction import Row
 from crowdroute.files import answers as answer_files
 from crowdroute.files import workers as worker_files
 from crowdroute.files.documents import DOCUMENTS, heading
@@ -29,21 +31,10 @@ MOST_KEYS = 500  # a document with more different ones is exported whole, in one
 _SETTINGS = ("priority", "queue", "topic", "prior", "features")
 
 
-def _paged(query: sa.Select[Any], table: sa.Table) -> sa.Select[Any]:
-    return query.where(spanned(table)).order_by(table.c.number).limit(constant(PAGE))
-
-
-def _of_task(name: str) -> sa.Label[Any]:
-    """Not a join, which a planner without statistics may start from the wrong side."""
-    return sa.select(contents.c[name]).where(contents.c.task == tasks.c.number).scalar_subquery().label(name)
-
-
-_CONTENT = [_of_task(name) for name in ("features", *DOCUMENTS)]
-_SURVEY = _paged(
-    sa.select(tasks.c.number, tasks.c.priority, tasks.c.queue, tasks.c.topic, tasks.c.prior, *_CONTENT), tasks
-)
-_RESULTS = _paged(Task.select().add_columns(*_CONTENT), tasks)
-_ANSWERS = _paged(answer_log.ANSWERS.where(answers.c.reply.is_not(None), ~answers.c.superseded), answers)
+_CONTENT = [content(name) for name in ("features", *DOCUMENTS)]
+_SURVEY = in_order(sa.select(*tasks.c["number", "priority", "queue", "topic", "prior"], *_CONTENT), tasks, PAGE)
+_RESULTS = in_order(Task.select().add_columns(*_CONTENT), tasks, PAGE)
+_ANSWERS = in_order(answer_log.ANSWERS.where(answers.c.reply.is_not(None), ~answers.c.superseded), answers, PAGE)
 
 
 def results(project: Project) -> Export:
@@ -52,7 +43,7 @@ def results(project: Project) -> Export:
     whole = [name for name in DOCUMENTS if keys[name] is None]
     own = [heading(name, key, RESERVED) for name in DOCUMENTS for key in keys[name] or ()]
 
-    def row(stored: tuple[Any, ...]) -> list[Any]:
+    def row(stored: Row) -> list[Any]:
         task, documents = Task(*stored[:-3]), dict(zip(DOCUMENTS, stored[-2:], strict=True))
         label, confidence = beliefs.result_of(setup, task)
         cells: list[Any] = [
@@ -65,10 +56,9 @@ def results(project: Project) -> Export:
             task.answers,
         ]
         if used:
-            prior = task.prior and to_json(setup.by_label(beliefs.chances_of(setup, task.prior)))
-            settings = dict(
-                zip(_SETTINGS, (task.priority, task.queue or None, task.topic, prior, stored[-3]), strict=True)
-            )
+            prior = to_json(beliefs.by_label(setup, task.prior))
+            values = task.priority, task.queue or None, task.topic, prior, stored.features
+            settings = dict(zip(_SETTINGS, values, strict=True))
             cells += [settings[name] for name in used]
         cells += map(documents.get, whole)
         for name, text in documents.items():
@@ -77,7 +67,7 @@ def results(project: Project) -> Export:
                 cells += [document.get(key, ABSENT) for key in columns]
         return cells
 
-    pages = ([row(each) for each in page] for page in _pages(project, _RESULTS, project.tx.tuples))
+    pages = ([row(each) for each in page] for page in project.tx.pages(_RESULTS, project.ledger))
     as_json = [name for name in (*used, *whole) if name not in ("priority", "queue", "topic")]
     return Export([*RESULT_COLUMNS, *used, *whole, *own], pages, as_json, len(own))
 
@@ -103,7 +93,7 @@ def standing_answers(project: Project) -> Export:
             for row in page
         ]
 
-    pages = map(rows, _pages(project, _ANSWERS, project.tx.all))
+    pages = map(rows, project.tx.pages(_ANSWERS, project.ledger))
     return Export(answer_files.EXPORT_COLUMNS, pages, ("principal_set", "meta"))
 
 
@@ -150,7 +140,7 @@ def _survey(project: Project) -> tuple[list[str], dict[str, dict[str, Any] | Non
     """The settings in use, and each document's keys: None if they cannot be its columns."""
     used: set[str] = set()
     keys: dict[str, dict[str, Any] | None] = {name: {} for name in DOCUMENTS}
-    for page in _pages(project, _SURVEY, project.tx.tuples):
+    for page in project.tx.pages(_SURVEY, project.ledger):
         _, *settings, data, meta = zip(*page, strict=True)
         used.update(name for name, column in zip(_SETTINGS, settings, strict=True) if any(column))
         for name, texts in zip(DOCUMENTS, (data, meta), strict=True):
@@ -161,10 +151,3 @@ def _survey(project: Project) -> tuple[list[str], dict[str, dict[str, Any] | Non
                     keys[name] = None
     fitting = {name: None if len(found or ()) > MOST_KEYS else found for name, found in keys.items()}
     return [name for name in _SETTINGS if name in used], fitting
-
-
-def _pages(project: Project, query: sa.Select[Any], read: Callable[..., list[Any]]) -> Iterator[list[Any]]:
-    after = 0
-    while page := read(query, **project.ledger.span(after)):
-        yield page
-        after = page[-1][0]

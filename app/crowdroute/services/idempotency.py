@@ -19,10 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 KEPT_SECONDS = 7 * 86_400  # longer than webhook senders go on retrying
 _PRUNED_AT_ONCE = 1000
 _FIELDS = {"worker": True, "data": True}
-_ERASABLE: Any = {
-    "next": _FIELDS,
-    "assignments": {"__all__": _FIELDS},
-}  # read anew, so that no copy outlives an erasure
+_ERASABLE: Any = {"next": _FIELDS, "assignments": {"__all__": _FIELDS}}  # read anew, so no copy outlives an erasure
 
 _RECALL = sa.select(requests.c.fingerprint, requests.c.reply).where(matches(requests, "project", "key"))
 _OLDEST = (

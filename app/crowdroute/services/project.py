@@ -1,7 +1,7 @@
 """One project, open inside one transaction: the first argument of nearly every use case."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from random import Random
@@ -119,6 +119,10 @@ class Project:
             return {}
         return {task.id: task for task in self.tx.records(Task, _TASKS_BY_ID, project=self.pk, ids=packed(ids))}
 
+    def tasks_named(self, ids: Sequence[str], field: str) -> list[Task]:
+        require_tasks(ids, found := self.tasks(ids), field)
+        return list(found.values())
+
     def tasks_numbered(self, numbers: Iterable[int]) -> dict[int, Task]:
         found = self.tx.records(Task, _TASKS_BY_NUMBER, numbers=packed(numbers))
         return {task.number: task for task in found}
@@ -158,6 +162,12 @@ def page(
 
 def unknown_task(id: str, *field: str | int) -> NotFound:
     return NotFound(f"This project has no task {id!r}.", *field)
+
+
+def require_tasks(ids: Sequence[str], found: Container[str], field: str) -> None:
+    for at, id in enumerate(ids):
+        if id not in found:
+            raise unknown_task(id, field, at)
 
 
 def first_of_each(items: Sequence[T], id_field: str) -> Iterable[tuple[int, T]]:

@@ -89,6 +89,9 @@ class Service(Reader):
         results = await self.query(read_if_current)
         return results[0] if results else await self.write(project_id, use_case, caller)
 
+    async def ledger(self, project_id: str) -> Ledger:
+        return await self.read(project_id, lambda project: project.ledger)
+
     async def finish_sweep(self, project_id: str) -> None:
         while await self.write_batch(project_id, sweeps.step):
             pass

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdroute.core.arrays import Floats, Ints, logit, softmax
+from crowdroute.core.arrays import Floats, Ints, expit, logit, softmax
 from crowdroute.core.dataset import NAMED, UNKNOWN, Dataset
 from crowdroute.core.learning.views import View
 
@@ -62,6 +62,6 @@ def _likelihoods(data: Dataset, rows: Ints, coin: View, scores: Floats) -> tuple
         for mass, members in zip(posterior.T, data.questions.T, strict=True)
     )
     wrong_replies = np.where(question == NAMED, data.labels - 1, 1)
-    others = 1 / (1 + np.exp(logit(coin.skill)[worker] + np.log(wrong_replies) - logit(backing)))
+    others = expit(logit(backing) - logit(coin.skill)[worker] - np.log(wrong_replies))
     right = np.where(data.known[task] == UNKNOWN, others.clip((1 - SUREST) / wrong_replies, SUREST), backing)
     return right, (1 - right) / wrong_replies

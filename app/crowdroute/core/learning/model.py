@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from crowdroute.core import relabelling
-from crowdroute.core.arrays import Flags, Floats, Ints, logit
+from crowdroute.core.arrays import Flags, Floats, Ints, expit, logit
+from crowdroute.core.audit import wilson
 from crowdroute.core.channels import Channels
 from crowdroute.core.dataset import UNGROUPED, Declarations
 from crowdroute.core.learning import groups, unanimity
@@ -16,7 +17,6 @@ from crowdroute.core.learning.pool import PROOF, ROWS, VOICES
 from crowdroute.core.learning.views import BEST_RATE, DECLARED_WEIGHT, INSIDE, OUTSIDE, UNPROVEN, WORKER_WEIGHT, proof
 from crowdroute.core.model import Reply
 
-Z = 1.96
 BLIND_GAP = 0.3  # a blind spot is this much worse than a worker's other labels,
 BLIND_Z = 3.5  # and this far beyond chance
 SATURATION = 0.5  # of the discount's own slope. On real crowds, less buys too many answers, and more too few
@@ -51,7 +51,7 @@ class LearnedModel:
         """On one topic, where each worker's log-odds are so much higher, and known from so many answers."""
 
         def moved(rates: Floats) -> Floats:
-            return np.asarray(1 / (1 + np.exp(-logit(rates).T - shifts))).T
+            return expit(logit(rates).T + shifts).T
 
         twin = copy.copy(self)
         for name in ("discounted", "strengths"):
@@ -69,7 +69,7 @@ class LearnedModel:
 
     @cached_property
     def discounted(self) -> Channels:
-        return self._channels(1 / (1 + np.exp(-self._pool.discounted(logit(self._pooled), self._proof[:, None]))))
+        return self._channels(expit(self._pool.discounted(logit(self._pooled), self._proof[:, None])))
 
     def weights(self, evidence: Floats, prior: Floats | None, belief: Floats, workers: Ints) -> Floats:
         """The doubt that survives much agreement is of a shared error, which only a proven worker would reveal."""
@@ -94,11 +94,10 @@ class LearnedModel:
         return evidence
 
     def interval(self, worker: int) -> tuple[float, float]:
-        """A 95% score interval (Wilson, 1927) for the worker's accuracy. It cannot allow for errors that all share."""
-        accuracy, count = float(self.accuracy[worker]), float(self.checked[worker]) + PRIOR_WORTH
-        centre = (count * accuracy + Z**2 / 2) / (count + Z**2)
-        margin = Z * (count * accuracy * (1 - accuracy) + Z**2 / 4) ** 0.5 / (count + Z**2)
-        return centre - margin if accuracy > 1 - BEST_RATE else 0.0, centre + margin if accuracy < BEST_RATE else 1.0
+        """For the worker's accuracy. It cannot allow for errors that all share."""
+        accuracy = float(self.accuracy[worker])
+        low, high = wilson(accuracy, float(self.checked[worker]) + PRIOR_WORTH)
+        return low if accuracy > 1 - BEST_RATE else 0.0, high if accuracy < BEST_RATE else 1.0
 
     @cached_property
     def blind_spots(self) -> Ints:

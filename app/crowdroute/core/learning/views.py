@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.core.arrays import Flags, Floats, Ints, logit
 
 OUTSIDE, INSIDE = -2, -1
 
@@ -146,6 +146,4 @@ def proof(gold: Record, accuracy: Floats) -> Floats:
 
     `gold` is its author's record on known labels, with their prior; `accuracy` is what the fit makes of them.
     """
-    proven = np.minimum(gold.accuracy, accuracy).clip(0.5)
-    log_odds: Floats = np.log(proven / (1 - proven))
-    return log_odds
+    return logit(np.minimum(gold.accuracy, accuracy).clip(0.5))

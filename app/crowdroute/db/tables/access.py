@@ -3,13 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Double, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    project_key,
-    required,
-    serial,
-)
+from crowdroute.db.tables.columns import key, metadata, project_key, required, serial
 
 # Replies kept for requests that carried an idempotency key.
 requests = sa.Table(

@@ -3,14 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    number,
-    project_key,
-    required,
-    serial,
-)
+from crowdroute.db.tables.columns import key, metadata, number, project_key, required, serial
 
 projects = sa.Table(
     "projects",

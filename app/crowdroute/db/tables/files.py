@@ -3,12 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Double, LargeBinary, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    project_key,
-    required,
-)
+from crowdroute.db.tables.columns import key, metadata, project_key, required
 
 payouts = sa.Table(
     "payouts",

@@ -3,14 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    partial_index,
-    project_key,
-    required,
-    task_number,
-)
+from crowdroute.db.tables.columns import key, metadata, partial_index, project_key, required, task_number
 
 # Described on `services.label_studio.links.Link`.
 studio_links = sa.Table(

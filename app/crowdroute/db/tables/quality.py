@@ -3,13 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    project_key,
-    required,
-    task_number,
-)
+from crowdroute.db.tables.columns import key, metadata, project_key, required, task_number
 
 voids = sa.Table(
     "voids",

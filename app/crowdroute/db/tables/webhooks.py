@@ -5,16 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
-from crowdroute.db.tables.columns import (
-    key,
-    metadata,
-    number,
-    own_number,
-    partial_index,
-    project_key,
-    required,
-    serial,
-)
+from crowdroute.db.tables.columns import key, metadata, number, own_number, partial_index, project_key, required, serial
 
 
 def _secrets() -> list[sa.Column[Any]]:

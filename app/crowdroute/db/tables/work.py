@@ -3,14 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
-from crowdroute.db.tables.columns import (
-    metadata,
-    number,
-    own_number,
-    partial_index,
-    required,
-    task_number,
-)
+from crowdroute.db.tables.columns import metadata, number, own_number, partial_index, required, task_number
 
 # Described on `records.Task`.
 tasks = sa.Table(

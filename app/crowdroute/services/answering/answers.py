@@ -1,20 +1,16 @@
 """Taking an answer, however it arrives: count it once, pay for it once, and lose none."""
 
-from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
-from crowdroute.db.records import Task
-from crowdroute.db.sql import constant, matches, unindexed
-from crowdroute.db.tables import answers, assignments
+from crowdroute.db.tables import answers
 from crowdroute.db.transaction import Row
-from crowdroute.errors import Conflict, Forbidden, Invalid
-from crowdroute.schemas.answers import Receipt, Submission, Uncounted
+from crowdroute.errors import Conflict
+from crowdroute.schemas.answers import Outcome, Receipt, Submission, Uncounted
 from crowdroute.schemas.fields import from_micros, to_json
 from crowdroute.schemas.tasks import TaskState
 from crowdroute.services import idempotency
-from crowdroute.services.answering import beliefs, books
+from crowdroute.services.answering import addressing, beliefs, books
+from crowdroute.services.answering.addressing import Address
 from crowdroute.services.answering.origins import Origin
 from crowdroute.services.answering.settling import settle
 from crowdroute.services.leasing import leases
@@ -27,27 +23,6 @@ from crowdroute.services.state.setup import Worker
 
 _SOURCES = {"admin": "api", "key": "api"}  # any other role is the source itself
 
-_LEASES_OF_PAIR = sa.select(assignments).where(
-    matches(assignments, "task", "worker"), unindexed(assignments.c.status) != constant("reopened")
-)
-_ANSWERS_OF_PAIR = sa.select(answers).where(matches(answers, "task", "worker"))
-
-
-@dataclass(slots=True)
-class _Address:
-    """What an answer is to."""
-
-    task: Task
-    worker: Worker
-    cited: Row | None  # the assignment whose question was answered
-    held: Row | None  # the open lease that holds its slot and price: `cited`, or one that replaced it
-    origin: Origin | None = None
-    bill: int | None = None  # of a language model's provider
-
-    @property
-    def principal_set(self) -> str | None:
-        return self.cited.principal_set if self.cited else self.worker.principal_set
-
 
 def submit(
     project: Project,
@@ -59,24 +34,11 @@ def submit(
     key = submission.idempotency_key or key
     if (remembered := idempotency.recall(project, key, submission, Receipt)) is not None:
         return remembered
-    to = _address(project, submission, keyed=bool(key or origin))
+    to = addressing.address_of(project, submission, keyed=bool(key or origin))
     to.origin, to.bill = origin, bill
-    reply = _reply(project, submission, to)
-    if to.worker.link is not None:
-        participants.resume(project, to.worker.number)
-    copy, earlier = _earlier(project, to, reply)
-    if copy:
-        outcome, answer = "repeated", copy
-    elif earlier is None:
-        outcome, answer = "recorded", _record(project, to, submission, reply)
-    elif (earlier.reply, earlier.principal_set) == (reply, to.principal_set):
-        outcome, answer = "repeated", earlier
-        if origin and not origin.precedes(earlier):  # what was said between the two must not replace it
-            project.tx.update(answers, number=earlier.number, said_at=origin.time)
-    elif origin and earlier.reply is not None and origin.precedes(earlier):
-        outcome, answer = "outdated", earlier
-    else:
-        outcome, answer = "corrected", _correct(project, to, submission, reply, earlier)
+    reply = addressing.reply_of(project, submission, to)
+    participants.resume(project, to.worker.number)
+    outcome, answer = _take(project, to, submission, reply)
     if answer.gold and outcome in ("recorded", "corrected") and to.task.truth_source == "gold":
         judging.assess(project, to.task, to.worker)
     if to.worker.link is not None:
@@ -88,80 +50,27 @@ def submit(
     return receipt
 
 
-def _address(project: Project, submission: Submission, keyed: bool) -> _Address:
-    if not project.caller.is_staff and submission.task is not None:
-        raise Forbidden("A worker's token answers by `assignment`, and cannot name tasks.", "task")
-    named = project.worker_named(submission.worker)
-    if submission.assignment is None:
-        assert submission.task is not None
-        assert named is not None
-        task, worker, cited = project.task(submission.task, "task"), project.setup.workers[named], None
-        if worker.repeatable and not keyed:
-            raise Invalid(
-                f"{worker.id!r} is repeatable, so a retry would look like a second answer. "
-                "Give the `assignment`, or an idempotency key.",
-                "assignment",
-            )
-    else:
-        cited = leases.find(project, submission.assignment, "assignment")
-        task, worker = project.task_numbered(cited.task), project.setup.workers[cited.worker]
-        if submission.task not in (None, task.id) or named not in (None, worker.number):
-            raise Invalid("This assignment is of another task or worker than those named.", "assignment")
-        if cited.status in ("open", "reopened") or worker.repeatable:
-            return _Address(task, worker, cited, cited if cited.status == "open" else None)
-
-    found = project.tx.all(_LEASES_OF_PAIR, task=task.number, worker=worker.number)
-    held = min((lease for lease in found if lease.status == "open"), key=_number, default=None)
-    last = max(
-        (lease for lease in found if lease.status == "expired" or not worker.repeatable), key=_number, default=None
-    )
-    return _Address(task, worker, cited or held or last, held)
+def _take(project: Project, to: Address, submission: Submission, reply: int | None) -> tuple[Outcome, Row]:
+    """Also returns the answer that now stands for it."""
+    copy, earlier = addressing.earlier(project, to, reply)
+    if copy:
+        return "repeated", copy
+    if earlier is None:
+        return "recorded", _record(project, to, submission, reply)
+    if (earlier.reply, earlier.principal_set) == (reply, to.principal_set):
+        if to.origin and not to.origin.precedes(earlier):  # what was said between the two must not replace it
+            project.tx.update(answers, number=earlier.number, said_at=to.origin.time)
+        return "repeated", earlier
+    if to.origin and earlier.reply is not None and to.origin.precedes(earlier):
+        return "outdated", earlier
+    return "corrected", _correct(project, to, submission, reply, earlier)
 
 
-def _reply(project: Project, submission: Submission, to: _Address) -> int | None:
-    if submission.skip:
-        return None
-    if submission.label is None:
-        if not to.principal_set:
-            raise Invalid("This worker was asked to name a label. Answer with `label`.", "yes")
-        return int(bool(submission.yes))
-    if to.principal_set:
-        raise Invalid("This worker was asked a yes/no question. Answer with `yes`.", "label")
-    label = project.setup.position(submission.label, "label")
-    if project.setup.guidelines.labels[label].retired and not _was_offered(project, to, label):
-        raise Invalid(f"{submission.label!r} is retired.", "label")
-    if to.cited and to.cited.swapped and (submission.assignment or to.cited.status != "returned"):
-        return project.guidelines(to.cited.guidelines).mirrored(label)
-    return label
-
-
-def _was_offered(project: Project, to: _Address, label: int) -> bool:
-    """Another system may not know that a label is retired, and has to pay for the answer all the same."""
-    return bool(to.origin or (to.cited and project.setup.guidelines.labels[label].is_offered(to.cited.guidelines)))
-
-
-def _earlier(project: Project, to: _Address, reply: int | None) -> tuple[Row | None, Row | None]:
-    """The answer that this delivery was stored as before; and the one that it repeats or corrects.
-
-    There is none of the second kind while a lease is open.
-    """
-    is_pool = to.worker.repeatable and not (to.origin and to.origin.binding)
-    is_new = to.held or (is_pool and not to.cited)
-    if not to.task.replies or (is_new and not to.origin):
-        return None, None
-    found = project.tx.all(_ANSWERS_OF_PAIR, task=to.task.number, worker=to.worker.number)
-    standing = [] if is_new else [answer for answer in found if not answer.superseded]
-    own = [answer for answer in standing if to.cited and answer.assignment == to.cited.number]
-    others = (answer for answer in standing if not answer.released)
-    earlier = max(own if own or is_pool else others, key=_number, default=None)
-    return to.origin and to.origin.copy_among(found, reply), earlier
-
-
-def _record(project: Project, to: _Address, submission: Submission, reply: int | None, skip: Row | None = None) -> Row:
+def _record(project: Project, to: Address, submission: Submission, reply: int | None, skip: Row | None = None) -> Row:
     """`skip` is the one that this answer takes back."""
     task, lease = to.task, to.held or to.cited
     price = 0 if reply is None else lease.price if lease else to.worker.cost
-    is_promised = to.worker.link is not None and participants.is_at_work(project, to.worker)
+    is_promised = participants.is_at_work(project, to.worker.number)
     is_covered = is_promised or to.bill is not None
     obstacle = None if to.held or reply is None else _obstacle(project, to, 0 if is_covered else price)
     counted = reply is not None and obstacle is None
@@ -197,20 +106,15 @@ def _record(project: Project, to: _Address, submission: Submission, reply: int |
     if reply is None:
         books.credit(project, to.worker.number, skips=1)
     elif counted:
-        books.buy(
-            project,
-            task,
-            answer,
-            price if to.bill is None else 0,
-            project.now - to.held.created_at if to.held else None,
-        )
+        seconds = project.now - to.held.created_at if to.held else None
+        books.buy(project, task, answer, price if to.bill is None else 0, seconds)
     else:
         task.waiting += 1
     settle(project, [task], "answer")
     return answer
 
 
-def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
+def _obstacle(project: Project, to: Address, price: int) -> Uncounted | None:
     """Why an answer that holds no lease cannot count."""
     task, ended = to.task, to.cited and to.cited.status
     # Someone who was at work on a task when it was cancelled is still paid.
@@ -223,7 +127,7 @@ def _obstacle(project: Project, to: _Address, price: int) -> Uncounted | None:
     return books.obstacle(project, task, to.worker.number, price)
 
 
-def _correct(project: Project, to: _Address, submission: Submission, reply: int | None, earlier: Row) -> Row:
+def _correct(project: Project, to: Address, submission: Submission, reply: int | None, earlier: Row) -> Row:
     if reply is None:
         raise Conflict("This was already answered, and an answer cannot be turned into a skip.", "skip")
     made_in_time = to.origin and to.origin.may_correct(earlier, project.setup.settings.correction_seconds)
@@ -241,7 +145,7 @@ def _correct(project: Project, to: _Address, submission: Submission, reply: int 
     return answer
 
 
-def _said(project: Project, to: _Address, submission: Submission, reply: int | None) -> dict[str, Any]:
+def _said(project: Project, to: Address, submission: Submission, reply: int | None) -> dict[str, Any]:
     """The columns that a correction replaces."""
     return {
         "guidelines": to.cited.guidelines if to.cited else project.setup.guidelines.version,
@@ -256,7 +160,7 @@ def _said(project: Project, to: _Address, submission: Submission, reply: int | N
     }
 
 
-def _receipt(project: Project, to: _Address, answer: Row, outcome: Any) -> Receipt:
+def _receipt(project: Project, to: Address, answer: Row, outcome: Outcome) -> Receipt:
     return Receipt(
         outcome=outcome,
         counted=answer.counted and not answer.void,
@@ -277,7 +181,3 @@ def _lease_next(project: Project, worker: Worker, answer: Row, receipt: Receipt)
     receipt.next, receipt.reason = next(iter(leased.assignments), None), leased.reason
     if receipt.next:
         project.tx.update(answers, number=answer.number, led_to=project.ledger.base + project.ledger.last_assignment)
-
-
-def _number(row: Row) -> int:
-    return int(row.number)

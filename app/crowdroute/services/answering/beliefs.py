@@ -11,6 +11,7 @@ from crowdroute.core import relabelling
 from crowdroute.core.arrays import Floats
 from crowdroute.core.loss import Stakes
 from crowdroute.core.model import Model, Reply
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, packed
 from crowdroute.db.tables import answers
@@ -19,7 +20,6 @@ from crowdroute.services.state.setup import Setup
 
 OUTDATED, IMPORTED = -1, -2  # model versions that no project has: for after a void or a correction, and an import
 
-COUNTED = sa.and_(answers.c.counted, ~answers.c.superseded, answers.c.void.is_(None))
 _EVIDENCE = (
     sa.select(*answers.c["task", "worker", "reply", "principal_set", "guidelines"])
     .where(among(answers.c.task, "tasks"), COUNTED)
@@ -39,6 +39,10 @@ def chances_of(setup: Setup, stored: bytes) -> Floats:
     """Of every label, though some may have been added since it was stored."""
     chances = from_bytes(stored)
     return chances if len(chances) == len(setup.labels) else relabelling.widened(chances, len(setup.labels))
+
+
+def by_label(setup: Setup, stored: bytes | None) -> dict[str, float] | None:
+    return setup.by_label(chances_of(setup, stored)) if stored else None
 
 
 def prior_of(setup: Setup, task: Task) -> Floats | None:
@@ -123,16 +127,19 @@ def accumulate(model: Model, evidence: Floats, replies: Sequence[Reply], new: in
         yield evidence
 
 
+def absorbed(model: Model, evidence: Floats, replies: Sequence[Reply], new: int) -> Floats:
+    """The evidence after all of them."""
+    return [evidence, *accumulate(model, evidence, replies, new)][-1]
+
+
 def evidence_from(model: Model, replies: Sequence[Reply]) -> Floats:
-    *_, evidence = model.blank(), *accumulate(model, model.blank(), replies, len(replies))
-    return evidence
+    return absorbed(model, model.blank(), replies, len(replies))
 
 
 def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Reply] = (), new: int = 0) -> None:
     """Set the belief from evidence of the current model, and the last `new` replies, which it does not hold yet."""
     model = project.setup.on(task).model
-    *_, evidence = evidence, *accumulate(model, evidence, replies, new)
-    evidence = in_play_only(project.setup, task, evidence)
+    evidence = in_play_only(project.setup, task, absorbed(model, evidence, replies, new))
     belief = model.belief(evidence, prior_of(project.setup, task))
     task.evidence, task.belief, task.model_version = to_bytes(evidence), to_bytes(belief), project.ledger.model_version
     label = project.setup.router.label_for(belief)
@@ -143,7 +150,7 @@ def store(project: Project, task: Task, evidence: Floats, replies: Sequence[Repl
 
 def revise(project: Project, task: Task, reply: Reply | None = None) -> None:
     """Take in the answer just written, or a new prior. Outdated evidence is left for `refresh`."""
-    if task.answers and not _is_outdated(project, task):
+    if task.answers and not is_outdated(project, task):
         before = task.confidence or 0
         replies = [] if reply is None else [reply]
         if reply and project.setup.model.is_grouped(reply.worker):
@@ -170,7 +177,7 @@ def judge_under(project: Project, task: Task, version: int | None) -> bool:
 
 def refresh(project: Project, tasks: Sequence[Task]) -> None:
     """Rebuild outdated evidence from the answers."""
-    if outdated := {task.number: task for task in tasks if _is_outdated(project, task)}:
+    if outdated := {task.number: task for task in tasks if is_outdated(project, task)}:
         replies = histories(project, outdated)
         for number, task in outdated.items():
             task.offer = None  # a new turn, since workers who had nothing to add may have something now
@@ -179,5 +186,6 @@ def refresh(project: Project, tasks: Sequence[Task]) -> None:
                 task.evidence = task.belief = task.label = task.confidence = None
 
 
-def _is_outdated(project: Project, task: Task) -> bool:
+def is_outdated(project: Project, task: Task) -> bool:
+    """Whether a refit or a sweep has yet to reach it."""
     return task.model_version < 0 or (bool(task.evidence) and task.model_version != project.ledger.model_version)

@@ -75,9 +75,8 @@ def buy(project: Project, task: Task, answer: Row, price: int, seconds: float | 
     task.waits_until = None
     pace = {} if seconds is None else {"timed": 1, "log_seconds": math.log1p(max(seconds, 0))}
     credit(project, answer.worker, answers=1, earned=price, **pace)
-    beliefs.revise(
-        project, task, project.setup.reply(answer.worker, answer.reply, answer.principal_set, answer.guidelines)
-    )
+    reply = project.setup.reply(answer.worker, answer.reply, answer.principal_set, answer.guidelines)
+    beliefs.revise(project, task, reply)
     in_play = project.setup.in_play(task)
     if in_play is not None and task.truth is None and not answer.principal_set and not in_play[answer.reply]:
         beliefs.judge_under(project, task, None)  # it names a label that came after the task was finished

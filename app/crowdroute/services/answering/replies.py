@@ -9,10 +9,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Flags
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed
 from crowdroute.db.tables import answers
-from crowdroute.services.answering.beliefs import COUNTED
 from crowdroute.services.project import Project
 
 _BY_WORKER = (

@@ -49,10 +49,10 @@ def put_on_offer(project: Project, task: Task) -> None:
     if task.started:
         project.ledger.last_turn += 1
         task.turn = project.ledger.last_turn
-    task.offer = "started" if task.started else "fresh"
-    task.place = place(
-        task.priority, task.turn if task.started else task.position if task.rank is None else task.rank - SPAN
-    )
+        task.offer, order = "started", task.turn
+    else:
+        task.offer, order = "fresh", task.position if task.rank is None else task.rank - SPAN
+    task.place = place(task.priority, order)
 
 
 def place(priority: int, order: int) -> int:
@@ -121,6 +121,6 @@ def _wants_lease(project: Project, task: Task) -> bool:
     for number in holders:
         asked = setup.workers[number].principal_set
         agreeing.append(setup.reply(number, int(setup.mask(asked)[leader]) if asked else leader, asked))
-    *_, evidence = beliefs.accumulate(setup.model, beliefs.evidence_of(setup, task), agreeing, len(agreeing))
+    evidence = beliefs.absorbed(setup.model, beliefs.evidence_of(setup, task), agreeing, len(agreeing))
     hoped = setup.model.belief(evidence, beliefs.prior_of(setup, task))
     return not stopping.past(hoped[leader], setup.settings.target_confidence)

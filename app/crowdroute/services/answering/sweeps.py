@@ -1,16 +1,15 @@
 """Re-evaluating every task after a change to the project, in short transactions that survive a restart."""
 
+from crowdroute.db.conditions import STARTED
 from crowdroute.db.records import Sweep, Task
-from crowdroute.db.sql import constant, spanned, unindexed
+from crowdroute.db.sql import constant, in_order, unindexed
 from crowdroute.db.tables import tasks
 from crowdroute.services.answering.settling import settle
 from crowdroute.services.project import Project
 
 BATCH = 200  # about ten milliseconds, which is how long an answer may wait behind one
 
-STARTED = tasks.c.started == constant(True)
-
-_FROM = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(BATCH))
+_FROM = in_order(Task.select(), tasks, BATCH)
 _NEXT = {  # each scope covers those below it
     "all": _FROM.where(STARTED),  # nothing can change the status of the rest
     "unfinished": _FROM.where(STARTED, unindexed(tasks.c.status) != constant("done")),
@@ -23,6 +22,10 @@ def request(project: Project, scope: Sweep) -> None:
     ledger = project.ledger
     ledger.sweep, ledger.swept_to = min(scope, ledger.sweep or scope, key=list(_NEXT).index), 0
     step(project)
+
+
+def all_tasks(project: Project, after: int) -> list[Task]:
+    return project.tx.records(Task, _FROM, **project.ledger.span(after))
 
 
 def started_tasks(project: Project, after: int) -> list[Task]:

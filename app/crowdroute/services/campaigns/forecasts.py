@@ -56,15 +56,12 @@ def read(project: Project, others: Sequence[float] = ()) -> Forecast:
             steps += max(ending.answers for ending in endings[status][-1])
         if status == "open" and cases:
             unstaffed = round(ledger.open * sum(not case.able.any() for case in cases) / len(cases))
-    first, *rest = (
-        _outlook(
-            project,
-            target,
-            [(getattr(ledger, status), [each[at] for each in endings[status]]) for status in endings],
-            ledger.reserved,
-        )
-        for at, target in enumerate(targets)
-    )
+
+    def outlook(at: int) -> Outlook:
+        strata = [(getattr(ledger, status), [each[at] for each in played]) for status, played in endings.items()]
+        return _outlook(project, targets[at], strata, ledger.reserved)
+
+    first, *rest = map(outlook, range(len(targets)))
     return Forecast(**dict(first), others=rest, unstaffed=unstaffed)
 
 
@@ -126,11 +123,11 @@ def _outlook(project: Project, target: float, endings: list[tuple[int, list[Endi
 def _sample(project: Project, status: Status, size: int, rng: np.random.Generator) -> list[Task]:
     ledger = project.ledger
     if (count := getattr(ledger, status)) <= LISTED:
-        rows = project.tx.tuples(_NUMBERS, status=status, **ledger.span())
+        numbers = project.tx.scalars(_NUMBERS, status=status, **ledger.span())
     else:
         guesses = ledger.base + 1 + rng.integers(ledger.tasks, size=size * ledger.tasks // count)
-        rows = project.tx.tuples(_GUESSED, status=status, numbers=packed(guesses.tolist()))
-    numbers = rng.permutation(sorted(number for (number,) in rows))[:size].tolist()
+        numbers = project.tx.scalars(_GUESSED, status=status, numbers=packed(guesses.tolist()))
+    numbers = rng.permutation(sorted(numbers))[:size].tolist()
     found = project.tasks_numbered(numbers)
     return [found[number] for number in numbers]
 

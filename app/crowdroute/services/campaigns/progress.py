@@ -34,5 +34,5 @@ def timeline(project: Project) -> list[tuple[float, int]]:
     """Some times, and how many replies had come by each."""
     last = project.ledger.last_answer
     counts = np.unique(np.linspace(1, last, POINTS).round().astype(int)).tolist() if last else []
-    times = [time for (time,) in project.tx.tuples(_TIMES, numbers=packed(project.ledger.base + n for n in counts))]
+    times = project.tx.scalars(_TIMES, numbers=packed(project.ledger.base + n for n in counts))
     return list(zip(np.maximum.accumulate(times).tolist() if times else [], counts, strict=True))

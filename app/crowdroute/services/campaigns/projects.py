@@ -45,7 +45,7 @@ def create(service: Service, tx: Transaction, new: NewProject) -> ProjectView:
     row = Ledger(pk=0, id=new.id, revision=secrets.randbits(62), budget=budget).values()
     del row["pk"]
     tx.insert(projects, settings=settings.model_dump_json(), created_at=service.clock(), **row)
-    [(pk,)] = tx.tuples(_PK, id=new.id)
+    pk = tx.scalar(_PK, id=new.id)
     Guidelines(1, [StoredLabel(**dict(label)) for label in new.labels], new.instructions).save(tx, pk, service.clock())
     if source:
         service.apply(tx, new.id, lambda project: inheritance.copy_workers(source, project))

@@ -23,11 +23,11 @@ _WITH_WORK = _NAMES.where(_FIRST_OFFERED.scalar_subquery().is_not(None))
 
 def register(project: Project, names: Iterable[str]) -> None:
     if new := set(names) - {NO_QUEUE}:
-        new -= {name for (name,) in project.tx.tuples(_NAMES, project=project.pk)}
+        new -= set(project.tx.scalars(_NAMES, project=project.pk))
         project.tx.insert_many(queues, [{"project": project.pk, "name": name} for name in new])
 
 
 def unstaffed(project: Project) -> list[str]:
     """The queues that have work, and no active worker to do it."""
-    names = (name for (name,) in project.tx.tuples(_WITH_WORK, project=project.pk))
+    names = project.tx.scalars(_WITH_WORK, project=project.pk)
     return list(islice((name for name in names if name not in project.setup.staffed_queues), MOST_REPORTED))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import GOLDEN
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, packed, spanned
+from crowdroute.db.sql import among, packed, spanned
 from crowdroute.db.tables import projects, tasks
 from crowdroute.errors import Invalid
 from crowdroute.schemas.fields import MAX_LABELS
@@ -18,7 +19,7 @@ from crowdroute.services.quality import judging, rulings
 from crowdroute.services.refitting import guiding
 from crowdroute.services.state.guidelines import Guidelines, StoredLabel
 
-_GOLD = Task.select().where(spanned(tasks), tasks.c.truth_source == constant("gold"))
+_GOLD = Task.select().where(spanned(tasks), GOLDEN)
 _OLDER_GOLD = _GOLD.where(tasks.c.finished_under < sa.bindparam("version"))
 _COUNT_OLDER = _OLDER_GOLD.with_only_columns(sa.func.count())
 _GOLD_OF_LABELS = _GOLD.where(among(tasks.c.truth, "labels"))
@@ -47,7 +48,7 @@ def change(project: Project, changes: Sequence[LabelChange], instructions: str |
 
 
 def count_older_gold(project: Project) -> int:
-    return int(project.tx.tuples(_COUNT_OLDER, version=project.setup.guidelines.version, **project.ledger.span())[0][0])
+    return int(project.tx.scalar(_COUNT_OLDER, version=project.setup.guidelines.version, **project.ledger.span()))
 
 
 def retire_gold(project: Project, version: int | None) -> RetiredGold:

@@ -14,7 +14,7 @@ from crowdroute.services.answering import beliefs, sweeps
 from crowdroute.services.answering.settling import move, settle
 from crowdroute.services.campaigns import forecasts
 from crowdroute.services.campaigns.tasks import matching
-from crowdroute.services.project import Project, unknown_task
+from crowdroute.services.project import Project
 from crowdroute.services.service import Service
 
 _STANDING = answers.update().where(among(answers.c.task, "tasks"), ~answers.c.superseded)
@@ -41,15 +41,11 @@ async def reopen(service: Service, project_id: str, request: Reopening) -> Reope
 def _survey(request: Reopening, project: Project) -> tuple[list[int], Reopened]:
     found = _matching(project, request).with_only_columns(tasks.c.number)
     if request.tasks is None:
-        rows = project.tx.tuples(found.where(spanned(tasks)), **project.ledger.span())
+        numbers = project.tx.scalars(found.where(spanned(tasks)), **project.ledger.span())
     else:
-        named = project.tasks(request.tasks)
-        for at, id in enumerate(request.tasks):
-            if id not in named:
-                raise unknown_task(id, "tasks", at)
-        only = found.where(among(tasks.c.number, "numbers"))
-        rows = project.tx.tuples(only, numbers=packed(task.number for task in named.values()))
-    numbers = sorted(number for (number,) in rows)
+        named = packed(task.number for task in project.tasks_named(request.tasks, "tasks"))
+        numbers = project.tx.scalars(found.where(among(tasks.c.number, "numbers")), numbers=named)
+    numbers.sort()
     return numbers, Reopened(**dict(forecasts.afresh(project, numbers, request.same_workers)), tasks=len(numbers))
 
 

@@ -1,4 +1,4 @@
-"""Uploading, changing, ruling on and reading tasks."""
+"""Uploading, changing and reading tasks."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import COUNTED, STARTED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, packed, unindexed
 from crowdroute.db.tables import SPAN, answers, contents, tasks
@@ -17,7 +18,6 @@ from crowdroute.schemas.fields import Counts, Page, from_json, to_json
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskFilter, TaskQuery, TaskUpload, TaskView
 from crowdroute.services.answering import beliefs
 from crowdroute.services.answering.settling import move, place, put_on_offer, settle
-from crowdroute.services.answering.sweeps import STARTED
 from crowdroute.services.campaigns import queues
 from crowdroute.services.leasing import leases
 from crowdroute.services.project import Project, first_of_each, page
@@ -31,9 +31,7 @@ PRIOR_ROUNDING = 0.02  # how far from 1 a sum of rounded probabilities may be
 _DOCUMENTS = ("data", "meta", "features")
 _CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
 _OLDEST_VERSION = (
-    sa.select(sa.func.min(answers.c.guidelines))
-    .where(answers.c.task == tasks.c.number, beliefs.COUNTED)
-    .scalar_subquery()
+    sa.select(sa.func.min(answers.c.guidelines)).where(answers.c.task == tasks.c.number, COUNTED).scalar_subquery()
 )
 
 
@@ -87,7 +85,7 @@ def add(project: Project, drafts: Sequence[Draft], places: Sequence[int], offere
     project.tx.insert_many(tasks, others)
     used = {name: texts for name, texts in zip(_DOCUMENTS, documents, strict=True) if any(texts)}
     project.tx.load(contents, ("task", *used), list(zip(numbers, *used.values(), strict=True)), created_at=project.now)
-    project.ledger.featured = bool(project.ledger.featured) or "features" in used
+    project.ledger.featured |= "features" in used
     if offered and guiding.is_guided(project):
         added = list(project.tasks_numbered(numbers).values())
         guiding.assess(project, added)
@@ -163,11 +161,9 @@ def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
             priority=task.priority,
             queue=task.queue or None,
             topic=task.topic,
-            prediction=project.setup.by_label(beliefs.chances_of(project.setup, task.prediction))
-            if task.prediction
-            else None,
+            prediction=beliefs.by_label(project.setup, task.prediction),
             gold=project.setup.name(task.truth) if task.truth_source == "gold" else None,
-            prior=project.setup.by_label(beliefs.chances_of(project.setup, task.prior)) if task.prior else None,
+            prior=beliefs.by_label(project.setup, task.prior),
         )
         for task in found
     ]
@@ -206,7 +202,7 @@ def _content_edits(task: Task, draft: Draft, stored: Row, merge: bool = False) -
 
 def _save(project: Project, changed: Sequence[Task], content_edits: Sequence[dict[str, Any]]) -> None:
     project.tx.update_many(contents, content_edits)
-    project.ledger.featured = bool(project.ledger.featured) or any(edit.get("features") for edit in content_edits)
+    project.ledger.featured |= any(edit.get("features") for edit in content_edits)
     if guiding.is_guided(project):
         edited = {edit["task"] for edit in content_edits}
         project.tx.update_many(tasks, ({"number": task.number, "prior": task.prior} for task in changed))

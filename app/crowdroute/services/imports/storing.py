@@ -92,7 +92,7 @@ def search(project: Project, paging: Paging) -> Page[Import]:
 
 def abandon(project: Project, before: float) -> None:
     """Drop the imports that began before then, and were never accepted."""
-    for (id,) in project.tx.tuples(_STAGING, project=project.pk, before=before):
+    for id in project.tx.scalars(_STAGING, project=project.pk, before=before):
         project.tx.run(_DROP_ALL, project=project.pk, upload=id)
         project.tx.update(imports, project=project.pk, number=id, status="abandoned", notes="[]")
 
@@ -104,7 +104,7 @@ async def prune(service: Service) -> None:
 
 
 def _begin(query: ImportQuery, plan: spool.Plan, project: Project) -> int:
-    [(last,)] = project.tx.tuples(_LAST, project=same_project(project, plan.project).pk)
+    last = project.tx.scalar(_LAST, project=same_project(project, plan.project).pk)
     id: int = (last or 0) + 1
     row = {"kind": query.kind, "name": query.name, "status": "staging", "notes": json.dumps(plan.notes)}
     counts = dict.fromkeys(("created", "updated", "overtaken", "stored", "version"), 0)

@@ -15,12 +15,13 @@ from crowdroute.schemas.webhooks import Rotation
 from crowdroute.services import signing
 from crowdroute.services.project import Project, page
 
+PATH = "/v1/inboxes"
 MAX_INBOXES = 100
 
 _DELETE = inboxes.delete().where(matches(inboxes, "project", "id"))
 
 
-def create(project: Project, new: NewInbox, base_url: str) -> IssuedInbox:
+def create(project: Project, new: NewInbox, address: str) -> IssuedInbox:
     if len(project.setup.wiring.inboxes) >= MAX_INBOXES:
         raise Conflict(f"A project can have at most {MAX_INBOXES} inboxes. Delete one first.")
     row = project.tx.insert(
@@ -33,19 +34,19 @@ def create(project: Project, new: NewInbox, base_url: str) -> IssuedInbox:
         created_at=project.now,
     )
     project.revise()
-    return IssuedInbox(**_fields(row, base_url))
+    return IssuedInbox(**_fields(row, address))
 
 
-def rotate(project: Project, id: str, rotation: Rotation, base_url: str) -> IssuedInbox:
+def rotate(project: Project, id: str, rotation: Rotation, address: str) -> IssuedInbox:
     row = _find(project, id)
     project.tx.update(inboxes, number=row.number, **signing.rotated(row, project.now + rotation.grace_seconds))
     project.revise()
-    return IssuedInbox(**_fields(_find(project, id), base_url))
+    return IssuedInbox(**_fields(_find(project, id), address))
 
 
-def search(project: Project, paging: Paging, base_url: str) -> Page[InboxView]:
+def search(project: Project, paging: Paging, address: str) -> Page[InboxView]:
     rows, cursor = page(project.tx, sa.select(inboxes).where(inboxes.c.project == project.pk), inboxes.c.number, paging)
-    return Page(items=[InboxView(**_fields(row, base_url)) for row in rows], next_cursor=cursor)
+    return Page(items=[InboxView(**_fields(row, address)) for row in rows], next_cursor=cursor)
 
 
 def delete(project: Project, id: str) -> None:
@@ -60,6 +61,11 @@ def _find(project: Project, id: str) -> Row:
     return project.setup.wiring.inboxes[id]
 
 
-def _fields(row: Row, base_url: str) -> dict[str, Any]:
+def _fields(row: Row, address: str) -> dict[str, Any]:
     cost = None if row.worker_cost is None else from_micros(row.worker_cost)
-    return {**row._asdict(), "url": base_url + row.id, "register_workers": cost is not None, "worker_cost": cost}
+    return {
+        **row._asdict(),
+        "url": f"{address}{PATH}/{row.id}",
+        "register_workers": cost is not None,
+        "worker_cost": cost,
+    }

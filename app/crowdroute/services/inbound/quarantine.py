@@ -6,7 +6,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
+from crowdroute.db.sql import among, in_order, matches, packed, spanned, unindexed
 from crowdroute.db.tables import SPAN, quarantine
 from crowdroute.db.transaction import Row
 from crowdroute.errors import CrowdrouteError, NotFound, Unavailable
@@ -24,7 +24,7 @@ BATCH = 25  # replayed in a transaction
 _WAITING = quarantine.c.amendment.is_(None)
 _ALL = sa.select(quarantine).where(_WAITING)
 _NUMBERED = _ALL.where(matches(quarantine, "number"))
-_NEXT = _ALL.where(spanned(quarantine)).order_by(quarantine.c.number).limit(constant(BATCH))
+_NEXT = in_order(_ALL, quarantine, BATCH)
 _ALIKE = sa.select(quarantine.c.number, quarantine.c.amendment).where(
     matches(quarantine, "digest"), unindexed(quarantine.c.number).between(sa.bindparam("after"), sa.bindparam("end"))
 )
@@ -38,10 +38,9 @@ _ERASE_WAITING = _ERASE.where(_WAITING)
 
 def apply_or_keep(project: Project, parcel: Parcel) -> Receipt | Noted:
     earlier = _copy_of(project, parcel)
+    amended = parcel.amended(from_json(earlier.amendment)) if earlier and earlier.amendment else parcel
     try:
-        receipt = (parcel.amended(from_json(earlier.amendment)) if earlier and earlier.amendment else parcel).apply(
-            project
-        )
+        receipt = amended.apply(project)
     except CrowdrouteError as refusal:
         return keep(project, parcel, sentence_of(refusal))
     if earlier and not earlier.amendment:  # its sender has tried again, after the cause was fixed

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     remote: RemoteProject
     remote_now: float
     ordering: bool
-    inbox_url: str  # short of the inbox's id
+    address: str  # this service's, as Label Studio reaches it
 
 
 def prepare(service: Service, project_id: str, plan: Plan, tx: Transaction) -> tuple[IssuedInbox, str | None]:
@@ -91,7 +91,7 @@ def _link(project: Project, plan: Plan, question: str, labels: list[str]) -> tup
         raise Conflict(f"Project {rival.id!r} is steering it. Disconnect that first.")
     if before:
         _drop_inbox(project, before)
-    inbox = inboxes.create(project, NewInbox(format="label-studio"), plan.inbox_url)
+    inbox = inboxes.create(project, NewInbox(format="label-studio"), plan.address)
     link = Link(
         project=project.pk,
         url=request.url.rstrip("/"),

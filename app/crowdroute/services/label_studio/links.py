@@ -81,7 +81,7 @@ def active(project: Project) -> Link:
 
 
 def due(tx: Transaction, now: float) -> list[str]:
-    return [id for (id,) in tx.tuples(_DUE, now=now)]
+    return tx.scalars(_DUE, now=now)
 
 
 def claim(project: Project, eager: bool) -> Link | None:

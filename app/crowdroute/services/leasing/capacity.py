@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Flags
-from crowdroute.db.sql import among, constant, matches, packed, spanned
+from crowdroute.db.conditions import OPEN_LEASE
+from crowdroute.db.sql import among, matches, packed, spanned
 from crowdroute.db.tables import assignments, workers
 from crowdroute.services.project import Project
 from crowdroute.services.state.setup import Worker
@@ -16,9 +17,7 @@ DAY = 86_400
 
 Cap = Literal["lease_cap", "daily_cap"]
 
-_LEASES = sa.select(sa.func.count()).where(
-    assignments.c.worker == workers.c.number, assignments.c.status == constant("open"), spanned(assignments)
-)
+_LEASES = sa.select(sa.func.count()).where(assignments.c.worker == workers.c.number, OPEN_LEASE, spanned(assignments))
 _LOADS = sa.select(
     workers.c.number,
     workers.c.answers,
@@ -69,7 +68,7 @@ def has_had_enough_today(project: Project, worker: Worker) -> bool:
 def present(project: Project) -> Flags:
     """The workers who have answered within the length of a lease."""
     since = project.now - project.setup.settings.lease_seconds
-    return project.setup.these_workers(row[0] for row in project.tx.tuples(_PRESENT, project=project.pk, since=since))
+    return project.setup.these_workers(project.tx.scalars(_PRESENT, project=project.pk, since=since))
 
 
 def _caps(project: Project, worker: Worker) -> tuple[float, float]:

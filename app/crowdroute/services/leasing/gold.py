@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from crowdroute.core import gold
 from crowdroute.core.arrays import Flags
+from crowdroute.db.conditions import GOLDEN, SOUND_GOLD
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
+from crowdroute.db.sql import among, constant, in_order, matches, packed, unindexed
 from crowdroute.db.tables import answers, assignments, tasks, workers
 from crowdroute.db.transaction import Row
 from crowdroute.services.leasing import leases
@@ -20,11 +21,11 @@ def _never_had(table: sa.Table) -> sa.ColumnElement[bool]:
     return had.limit(constant(1)).scalar_subquery().is_(None)
 
 
-SOUND = sa.and_(tasks.c.truth_source == constant("gold"), unindexed(tasks.c.status) == constant("done"))
-_GOLD = sa.select(tasks.c.number).where(spanned(tasks), tasks.c.truth_source == constant("gold"))
-_FIRST = _GOLD.order_by(tasks.c.number).limit(constant(1))
+_FIRST = in_order(sa.select(tasks.c.number).where(GOLDEN), tasks, 1)
 _NTH = _FIRST.offset(sa.bindparam("skipped"))
-_UNMET = _FIRST.where(SOUND, among(unindexed(tasks.c.queue), "queues"), _never_had(assignments), _never_had(answers))
+_UNMET = _FIRST.where(
+    SOUND_GOLD, among(unindexed(tasks.c.queue), "queues"), _never_had(assignments), _never_had(answers)
+)
 _UNMET_CANDIDATE = _UNMET.where(among(unindexed(tasks.c.id), "ids"))
 _DROPPED = sa.select(assignments.c.task).where(
     among(assignments.c.task, "tasks"),
@@ -66,7 +67,7 @@ def any_unmet(project: Project, worker: Worker, candidates: list[str] | None = N
 def giveaways(project: Project, worker: Worker, found: Sequence[Task]) -> set[int]:
     """The tasks that the worker has held and let go. Gold never comes back, so one that did would be known as real."""
     if project.ledger.gold and (started := [task.number for task in found if task.started]):
-        return {number for (number,) in project.tx.tuples(_DROPPED, tasks=packed(started), worker=worker.number)}
+        return set(project.tx.scalars(_DROPPED, tasks=packed(started), worker=worker.number))
     return set()
 
 
@@ -79,7 +80,7 @@ def owed(project: Project, task: Task) -> Flags:
         for row in standings
         if row.gold_leases < gold.rate(setup.settings.gold_rate, row.watched) * (row.answers + 1)
     )
-    return short & ~setup.these_workers(number for (number,) in project.tx.tuples(_MET_BY, task=task.number))
+    return short & ~setup.these_workers(project.tx.scalars(_MET_BY, task=task.number))
 
 
 def grant(project: Project, task: Task, worker: Worker) -> Row:

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from crowdroute.db import tables
+from crowdroute.db.conditions import OPEN_LEASE
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import SPAN, assignments, workers
@@ -21,11 +22,9 @@ from crowdroute.services.outbound import events
 from crowdroute.services.project import Project
 from crowdroute.services.state.setup import Worker
 
-IS_OPEN = assignments.c.status == constant("open")
-
 _BY_NUMBER = sa.select(assignments).where(matches(assignments, "number"))
 _BY_NUMBERS = sa.select(assignments).where(among(assignments.c.number, "numbers"))
-_OPEN = sa.select(assignments).where(spanned(assignments), IS_OPEN)
+_OPEN = sa.select(assignments).where(spanned(assignments), OPEN_LEASE)
 _OF_WORKER = _OPEN.where(matches(assignments, "worker"))
 _DUE = _OPEN.where(assignments.c.expires_at <= sa.bindparam("now"))
 _ON_TASKS = sa.select(assignments).where(among(assignments.c.task, "tasks"), unindexed(assignments.c.status) == "open")
@@ -152,7 +151,6 @@ def expire(project: Project) -> None:
         rows = ({"project": project.pk, "number": worker, "lapsed_at": time} for worker, time in lapses.items())
         project.tx.update_many(workers, rows)
     settle(project, project.tx.records(Task, _WAITED, project=project.pk, now=project.now), "lease")
-    deadlines = project.tx.tuples(_NEXT_EXPIRY, **project.ledger.span()) + project.tx.tuples(
-        _NEXT_WAIT, project=project.pk
-    )
-    project.ledger.next_expiry = min((time for (time,) in deadlines if time is not None), default=None)
+    deadlines = project.tx.scalars(_NEXT_EXPIRY, **project.ledger.span())
+    deadlines += project.tx.scalars(_NEXT_WAIT, project=project.pk)
+    project.ledger.next_expiry = min((time for time in deadlines if time is not None), default=None)

@@ -11,15 +11,15 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core import routing
+from crowdroute.db.conditions import OPEN_LEASE, UNCANCELLED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, assignments, tasks
 from crowdroute.schemas.assignments import NoWork
 from crowdroute.services.answering import beliefs
 from crowdroute.services.answering.replies import Replies
-from crowdroute.services.leasing.leases import IS_OPEN
-from crowdroute.services.project import Project, unknown_task
-from crowdroute.services.state.setup import Setup, Worker
+from crowdroute.services.project import Project, require_tasks
+from crowdroute.services.state.setup import Worker
 
 WINDOW = 8  # started tasks compared for each choice; more finds a better match for a yes/no worker, and costs time
 
@@ -74,9 +74,7 @@ _CANDIDATES = (
 
 _SPARE = (
     Task.select()
-    .where(
-        spanned(tasks), among(unindexed(tasks.c.queue), "queues"), unindexed(tasks.c.status) != constant("cancelled")
-    )
+    .where(spanned(tasks), among(unindexed(tasks.c.queue), "queues"), UNCANCELLED)
     .where(tasks.c.truth.is_(None), ~tasks.c.erased, tasks.c.answers < sa.bindparam("most"), _UNSEEN)
     .order_by(tasks.c.number)
     .limit(sa.bindparam("window"))
@@ -84,7 +82,7 @@ _SPARE = (
 
 _IN_QUEUES = sa.select(tasks.c.number).where(among(tasks.c.queue, "queues")).limit(constant(1))
 _ANY_OFFERED = _IN_QUEUES.where(matches(tasks, "project"), tasks.c.offer.is_not(None))
-_LEASED_TASKS = sa.select(assignments.c.task).where(spanned(assignments), IS_OPEN)
+_LEASED_TASKS = sa.select(assignments.c.task).where(spanned(assignments), OPEN_LEASE)
 _LEASED = (
     sa.select(_UNUSED.label("unused"))
     .where(tasks.c.number.in_(_LEASED_TASKS))
@@ -113,9 +111,7 @@ def spare(project: Project, worker: Worker) -> list[Task]:
 def open_candidates(project: Project, worker: Worker, ids: list[str]) -> list[Candidate]:
     rows = project.tx.tuples(_CANDIDATES, ids=packed(ids), **_parameters(project, worker))
     found = {(task := Task.load(row[:-1])).id: Candidate(task, bool(row[-1])) for row in rows}
-    for index, id in enumerate(ids):
-        if id not in found:
-            raise unknown_task(id, "candidates", index)
+    require_tasks(ids, found, "candidates")
     still_open = [task for task, _ in found.values() if task.status == "open"]
     helped = {task.id for task in helped_by(project, worker, still_open)}
     return [Candidate(task, found[task.id].unused and task.id in helped) for task in still_open]
@@ -167,7 +163,7 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
         worker.repeatable,
         worker.principal_set,
         choosy and project.ledger.model_version,
-        _turn_order(project.setup),
+        project.setup.last_resort_terms,
     )
     _, place, turn = memory[key] if key in memory and memory[key].terms == terms else (terms, _FIRST, now)
     fresh = window if project.setup.learning.subjects else wanted  # otherwise, one is as good for the worker as another
@@ -189,14 +185,6 @@ def _search_queue(project: Project, worker: Worker, queue: str, wanted: int) -> 
             is_picky = worker.last_resort or (worker.principal_set and project.setup.guidelines.offered() is not None)
             return useful + (helped_by(project, worker, untouched) if is_picky else untouched)
         place = max(front) + 1
-
-
-def _turn_order(setup: Setup) -> object:
-    """What decides, besides a task itself, whether it is a last resort's turn."""
-    if not setup.has_last_resort:
-        return None
-    flags = (setup.last_resort, setup.active, setup.suspended, setup.model.group, setup.learned.errs_apart)
-    return (setup.settings.max_answers, setup.is_recruiting, hash(b"".join(each.tobytes() for each in flags)))
 
 
 def _parameters(project: Project, worker: Worker) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,12 +119,14 @@ def _rank(project: Project, worker: Worker, found: Sequence[Task]) -> list[_Opti
         news = np.hstack([freshness(setup.model, number, replies.heard(task)) for task in found])
         gains, first = gains * news, first & (news == 1)
     last = gold.giveaways(project, worker, found)
-    options = zip(map(_Option, found, stack, gains.tolist()), first.tolist(), strict=True)
-    keys = [
-        (-option.task.priority, option.task.number in last, not ahead, -option.gain, option.task.place, option)
-        for option, ahead in options
-    ]
-    return [key[-1] for key in sorted(keys, key=lambda key: key[:-1])]
+    options = list(map(_Option, found, stack, gains.tolist()))
+    ahead = {task.number for task in compress(found, first.tolist())}
+
+    def rank(option: _Option) -> tuple[float, ...]:
+        task = option.task
+        return -task.priority, task.number in last, task.number not in ahead, -option.gain, task.place
+
+    return sorted(options, key=rank)
 
 
 def _cannot_wait(task: Task) -> bool:

@@ -20,7 +20,7 @@ from crowdroute.services.inbound import quarantine
 from crowdroute.services.leasing import leases
 from crowdroute.services.outbound import webhooks
 from crowdroute.services.people import crowd, payouts
-from crowdroute.services.project import Project, unknown_task
+from crowdroute.services.project import Project
 from crowdroute.services.refitting import guiding
 from crowdroute.services.service import Service
 
@@ -56,14 +56,10 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
     if project.ledger.importing:
         raise Conflict("An import is being stored, and could bring back what is erased. Try again once it is done.")
     numbers = {project.setup.worker(id, "workers", at).number for at, id in enumerate(request.workers)}
-    found = project.tasks(request.tasks)
-    for at, id in enumerate(request.tasks):
-        if id not in found:
-            raise unknown_task(id, "tasks", at)
+    tasks = project.tasks_named(request.tasks, "tasks")
     if not request.force:
         _refuse_if_owed(project, numbers)
 
-    tasks = list(found.values())
     for statement in (_CONTENT, _WORDS_ON_TASKS):
         project.tx.run(statement, tasks=packed(task.number for task in tasks))
     for task in tasks:
@@ -77,11 +73,7 @@ def erase(project: Project, request: ErasureRequest) -> Erasure:
     aliases = {project.setup.workers[number]: f"erased-{secrets.token_hex(6)}" for number in numbers}
     for statement in (_WORDS_OF_WORKERS, _REASONS, _TOKENS, _SUBMISSIONS):
         project.tx.run(statement, workers=packed(numbers), pk=project.pk, now=project.now, **project.ledger.span())
-    edits = [
-        {"project": project.pk, "number": worker.number, "id": alias, "suspension": "erased"}
-        for worker, alias in aliases.items()
-    ]
-    crowd.save(project, [], edits)
+    crowd.edit(project, {worker.number: {"id": alias, "suspension": "erased"} for worker, alias in aliases.items()})
     webhooks.delete_endpoints(project, numbers)
     quarantine.erase(project, request.tasks, request.workers)
     storing.abandon(project, before=float("inf"))
@@ -100,7 +92,7 @@ def delete(project: Project, force: bool) -> None:
 
 async def purge(service: Service) -> None:
     """In short transactions, so that other projects' work goes on."""
-    for (pk,) in await service.query(lambda tx: tx.tuples(_DELETED)):
+    for pk in await service.query(lambda tx: tx.scalars(_DELETED)):
         while await service.transact(_PURGING, partial(holdings.purge, pk=pk)):
             pass
         await scrub(service)

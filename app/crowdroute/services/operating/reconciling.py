@@ -10,25 +10,25 @@ import sqlalchemy as sa
 from crowdroute.core.arrays import Floats
 from crowdroute.core.learning.pool import VOICES
 from crowdroute.core.model import Reply
+from crowdroute.db.conditions import COUNTED, OPEN_LEASE
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed, spanned
+from crowdroute.db.sql import among, in_order, matches, packed, spanned
 from crowdroute.db.tables import answers, assignments, participants, payout_lines, tasks, workers
 from crowdroute.db.transaction import Row
 from crowdroute.services.answering import beliefs
-from crowdroute.services.leasing.leases import IS_OPEN
 from crowdroute.services.project import Project
 from crowdroute.services.refitting import snapshots
 
 PAGE = 2_000
 TOLERANCE = 1e-4  # of a probability. A model's records are stored in single precision
 
-_TASKS = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(PAGE))
+_TASKS = in_order(Task.select(), tasks, PAGE)
 _ANSWERS = (
     sa.select(*answers.c["task", "worker", "reply", "price", "paid", "superseded"])
-    .add_columns(beliefs.COUNTED.label("counts"))
+    .add_columns(COUNTED.label("counts"))
     .where(among(answers.c.task, "tasks"))
 )
-_LEASES = sa.select(assignments).where(spanned(assignments), IS_OPEN)
+_LEASES = sa.select(assignments).where(spanned(assignments), OPEN_LEASE)
 _WORKERS, _PARTICIPANTS, _PAYOUTS = (
     sa.select(table).where(matches(table, "project")) for table in (workers, participants, payout_lines)
 )
@@ -40,17 +40,17 @@ def differences(project: Project) -> Iterator[str]:
     leases, holders = tx.all(_LEASES, **ledger.span()), defaultdict(list)
     for lease in leases:
         holders[lease.task].append(lease.worker)
-    counts, earned, after = Counter[str](), Counter[int](), 0
+    counts, earned = Counter[str](), Counter[int]()
     is_at_rest = project.setup.learns and ledger.changes == ledger.published > 0 and not ledger.importing
     refit = snapshots.Snapshot(tx, ledger).fit() if is_at_rest else None
-    while page := tx.records(Task, _TASKS, **ledger.span(after)):
-        numbers, said, after = [task.number for task in page], defaultdict(list), page[-1].number
+    for page in tx.pages(_TASKS, ledger):
+        numbers, said = [row.number for row in page], defaultdict(list)
         for row in tx.all(_ANSWERS, tasks=packed(numbers)):
             said[row.task].append(row)
             if row.paid and (row.reply is None or not row.superseded):  # a correction carries the payment
                 earned[row.worker] += row.price
         histories = beliefs.histories(project, numbers)
-        for task in page:
+        for task in map(Task.load, page):
             counts.update({task.status: 1, "answers": len(histories[task.number]), "gold": task.truth_source == "gold"})
             yield from _of_task(project, task, said[task.number], holders[task.number])
             yield from _of_belief(project, task, histories[task.number], refit)
@@ -81,14 +81,13 @@ def _of_task(project: Project, task: Task, said: list[Row], holders: list[int]) 
     for worker, times in Counter(row.worker for row in standing if row.counts).items():
         if times > 1 and not project.setup.workers[worker].repeatable:
             yield f"Task {task.id!r} counts {times} answers of {project.setup.workers[worker].id!r}."
-    if task.status == "open" and not (
-        task.offer or holders or project.ledger.is_digesting or _is_pending(project, task)
-    ):
+    is_pending = project.ledger.is_digesting or beliefs.is_outdated(project, task)
+    if task.status == "open" and not (task.offer or holders or is_pending):
         yield f"Task {task.id!r} is open, but neither leased nor on offer."
 
 
 def _of_belief(project: Project, task: Task, replies: Sequence[Reply], refit: snapshots.Refit | None) -> Iterator[str]:
-    if not replies or _is_pending(project, task):
+    if not replies or beliefs.is_outdated(project, task):
         return
     setup, stored = project.setup.on(task), beliefs.evidence_of(project.setup, task)
     at = refit.tasks.searchsorted(task.number) if refit else 0
@@ -104,11 +103,6 @@ def _of_belief(project: Project, task: Task, replies: Sequence[Reply], refit: sn
     belief: Floats = beliefs.belief_from(setup, task, evidence)
     if not task.belief or not np.allclose(belief, beliefs.from_bytes(task.belief), atol=TOLERANCE):
         yield f"Task {task.id!r} has a belief that its answers do not give."
-
-
-def _is_pending(project: Project, task: Task) -> bool:
-    """Whether a refit or a sweep has yet to reach it."""
-    return task.model_version < 0 or bool(task.answers and task.model_version != project.ledger.model_version)
 
 
 def _compared(who: str, stored: Any, rebuilt: dict[str, int]) -> Iterator[str]:

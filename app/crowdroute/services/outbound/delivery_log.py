@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crowdroute.db.sql import constant, matches, spanned, unindexed
+from crowdroute.db.sql import constant, in_order, matches, unindexed
 from crowdroute.db.tables import SPAN, deliveries, projects
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.errors import Conflict, NotFound
@@ -19,12 +19,7 @@ KEPT_DAYS: dict[DeliveryStatus, int] = {"delivered": 7, "failed": 30, "pending":
 BATCH = 1_000
 
 _NUMBERED = sa.select(deliveries).where(matches(deliveries, "number"))
-_FIRST = (
-    sa.select(deliveries.c.number)
-    .where(spanned(deliveries), deliveries.c.status == sa.bindparam("were"))
-    .order_by(deliveries.c.number)
-    .limit(constant(BATCH))
-)
+_FIRST = in_order(sa.select(deliveries.c.number).where(deliveries.c.status == sa.bindparam("were")), deliveries, BATCH)
 _LAST_OF_BATCH = sa.select(sa.func.max(_FIRST.subquery().c.number))
 _REQUEUE = deliveries.update().values(status=constant("pending"), attempts=constant(0), due_at=sa.bindparam("now"))
 _REQUEUE_ONE = _REQUEUE.where(deliveries.c.number == sa.bindparam("which"))
@@ -86,7 +81,7 @@ def _prune(pk: int, status: DeliveryStatus, before: float, tx: Transaction) -> b
 def _requeue(webhook: int, status: str, after: int, project: Project) -> tuple[int | None, int]:
     _check_replayable(project, webhook)
     batch: dict[str, Any] = {"were": status, **project.ledger.span(after)}
-    [(last,)] = project.tx.tuples(_LAST_OF_BATCH, **batch)
+    last = project.tx.scalar(_LAST_OF_BATCH, **batch)
     return last, project.tx.run(_REQUEUE_BATCH, of=webhook, now=project.now, **batch)
 
 

@@ -50,9 +50,8 @@ def create(project: Project, new: NewLanguageModel, providers: Collection[str]) 
     cost = from_micros(usual_price(settings, Usage()))
     workers.upload(project, [WorkerUpload(id=id, cost=cost, group=GROUP, paused=new.paused)])
     columns = {"url": "", "paused": False, "model": settings.model_dump_json(), "usage": "{}"}
-    return _view(
-        project, webhooks.add(project, project.setup.worker(id).number, columns | new.model_dump(include=_OWN))
-    )
+    row = webhooks.add(project, project.setup.worker(id).number, columns | new.model_dump(include=_OWN))
+    return _view(project, row)
 
 
 def change(project: Project, id: int, fields: LanguageModelChange, providers: Collection[str]) -> LanguageModelView:
@@ -124,7 +123,7 @@ def _find(project: Project, id: int) -> Row:
 
 def _view(project: Project, row: Row) -> LanguageModelView:
     worker = project.setup.workers[row.worker]
-    fields: dict[str, Any] = {"error": None} | row._asdict() | ModelSettings.model_validate_json(row.model).model_dump()
+    fields: dict[str, Any] = row._asdict() | ModelSettings.model_validate_json(row.model).model_dump()
     own = {
         "id": row.number,
         "worker": worker.id,

@@ -32,10 +32,9 @@ def take(project: Project, endpoint: Row, lease: Row, reply: ModelReply) -> tupl
         reason=problem,
         meta={name: text for name, text in meta.items() if text} or None,
     )
+    bill = prompts.price(settings, *reply.tokens) if reply.tokens else lease.price
     with project.acting_as(Caller("dispatch")):
-        answers.submit(
-            project, submission, bill=prompts.price(settings, *reply.tokens) if reply.tokens else lease.price
-        )
+        answers.submit(project, submission, bill=bill)
 
     usage = Usage.model_validate_json(endpoint.usage)
     usage.skips_in_a_row = 0 if label else usage.skips_in_a_row + 1
@@ -45,11 +44,11 @@ def take(project: Project, endpoint: Row, lease: Row, reply: ModelReply) -> tupl
         usage.output_tokens += reply.tokens[1]
     usual, cost = language_models.usual_price(settings, usage), project.setup.workers[lease.worker].cost
     if abs(usual - cost) > PRICE_DRIFT * cost:
-        crowd.save(project, [], [{"project": project.pk, "number": lease.worker, "cost": usual}])
+        crowd.edit(project, {lease.worker: {"cost": usual}})
     stuck = f"It skipped {MOST_SKIPS} tasks in a row. {problem}" if usage.skips_in_a_row >= MOST_SKIPS else None
     return endpoint._replace(usage=usage.model_dump_json()), stuck
 
 
 def pause(project: Project, worker: int) -> None:
     if not project.setup.workers[worker].paused:
-        crowd.save(project, [], [{"project": project.pk, "number": worker, "paused": True}])
+        crowd.edit(project, {worker: {"paused": True}})

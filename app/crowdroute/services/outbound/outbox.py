@@ -6,6 +6,7 @@ Taking one only puts off its next try, so one whose replica dies is sent again b
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import pydantic_core
@@ -66,7 +67,7 @@ class Letter(NamedTuple):
 
 def projects_with_mail(tx: Transaction, now: float) -> list[str]:
     """And those that may have work to dispatch."""
-    return [id for (id,) in tx.tuples(_PROJECTS, now=now)]
+    return tx.scalars(_PROJECTS, now=now)
 
 
 def take(project: Project, under_way: Mapping[int, int]) -> list[Letter]:
@@ -75,17 +76,7 @@ def take(project: Project, under_way: Mapping[int, int]) -> list[Letter]:
     for webhook in project.tx.all(_WEBHOOKS, project=project.pk, now=project.now):
         if (room := webhook.concurrency - under_way.get(webhook.number, 0)) > 0:
             due = project.tx.all(_DUE, project=project.pk, webhook=webhook.number, now=project.now, most=room)
-            if webhook.model and project.setup.workers[webhook.worker].paused:
-                leases.release(
-                    project,
-                    [
-                        each
-                        for each in leases.all_numbered(project, [row.assignment for row in due])
-                        if each.status == "open"
-                    ],
-                    "returned",
-                )
-            letters += _take(project, webhook, due if webhook.worker is None else _still_leased(project, due))
+            letters += _take(project, webhook, due if webhook.worker is None else _still_leased(project, webhook, due))
     return letters
 
 
@@ -100,7 +91,7 @@ def message_id(row: Row) -> str:
 
 
 def bodies(project: Project, rows: Sequence[Row]) -> list[dict[str, Any]]:
-    found = leases.all_numbered(project, [row.assignment for row in rows if row.assignment])
+    found = leases.all_numbered(project, [row.assignment for row in rows])
     tasks = list(project.tasks_numbered({lease.task for lease in found}).values()) if found else []
     views = assignments.views(project, [lease._replace(status="open") for lease in found], tasks) if found else []
     leased = {lease.number: view.model_dump(mode="json") for lease, view in zip(found, views, strict=True)}
@@ -120,9 +111,13 @@ def _data(project: Project, row: Row) -> Any:
     return json.loads(row.data) | ({} if row.worker is None else {"worker": project.setup.workers[row.worker].id})
 
 
-def _still_leased(project: Project, due: list[Row]) -> list[Row]:
-    """A worker is sent nothing that they could no longer answer."""
-    statuses = {lease.number: lease.status for lease in leases.all_numbered(project, [row.assignment for row in due])}
+def _still_leased(project: Project, endpoint: Row, due: list[Row]) -> list[Row]:
+    """A worker is sent nothing that they could no longer answer, and a paused model nothing that it would bill."""
+    found = leases.all_numbered(project, [row.assignment for row in due])
+    statuses = {lease.number: lease.status for lease in found}
+    if endpoint.model and project.setup.workers[endpoint.worker].paused:
+        leases.release(project, held := [lease for lease in found if lease.status == "open"], "returned")
+        statuses |= {lease.number: "returned" for lease in held}
     for row in due:
         if (status := statuses.get(row.assignment, "open")) != "open":
             error = None if status in ("answered", "skipped") else f"Its lease was {status} first."
@@ -137,15 +132,8 @@ def _take(project: Project, webhook: Row, due: list[Row]) -> list[Letter]:
     with project.acting_as(project.caller if webhook.worker is None else Caller("worker", worker=webhook.worker)):
         contents = bodies(project, due)
     to = (webhook.number, webhook.url, signing.in_force(webhook, project.now), webhook.timeout_seconds)
-    return [
-        Letter(
-            row.number,
-            *to,
-            message_id(row),
-            _chat(project, webhook, body) if webhook.model else pydantic_core.to_json(body),
-        )
-        for row, body in zip(due, contents, strict=True)
-    ]
+    write = partial(_chat, project, webhook) if webhook.model else pydantic_core.to_json
+    return [Letter(row.number, *to, message_id(row), write(body)) for row, body in zip(due, contents, strict=True)]
 
 
 def _chat(project: Project, endpoint: Row, body: dict[str, Any]) -> prompts.Chat:

@@ -44,6 +44,12 @@ class Return(NamedTuple):
     is_final: bool = False  # trying again cannot help that model
 
 
+class _Outcome(NamedTuple):
+    webhook: Row  # as the try leaves it
+    error: str | None
+    wait: float | None  # seconds, if it is to be tried again
+
+
 def backoff(failures: int, longest: float) -> float:
     return min(FIRST_RETRY * 3.0 ** min(failures - 1, TRIES), longest)
 
@@ -57,14 +63,9 @@ def record(project: Project, returns: Sequence[Return]) -> None:
     receivers, edits = {webhook.number: webhook for webhook in stored}, []
     for each in returns:
         if (row := rows.get(each.delivery)) and (webhook := receivers.get(row.webhook)):
-            if webhook.model:
-                receivers[row.webhook], error, wait = _of_model(project, webhook, row, each)
-            else:
-                is_work = webhook.worker is not None and row.assignment
-                error, wait = (
-                    _of_assignment(project, row, each) if is_work else (each.error, _of_event(project, row, each))
-                )
-                receivers[row.webhook] = _health(project, webhook, each, error, wait)
+            receivers[row.webhook], error, wait = (_of_model if webhook.model else _of_post)(
+                project, webhook, row, each
+            )
             if row.status == "pending" or not error:
                 edits.append({"number": row.number, "reply_status": each.status, **_state(project, error, wait)})
     tx.update_many(deliveries, edits)
@@ -72,6 +73,14 @@ def record(project: Project, returns: Sequence[Return]) -> None:
         if (after := receivers[before.number]) != before:
             health = {name: getattr(after, name) for name in (*HEALTHY, "usage")}
             tx.update(webhooks, project=project.pk, number=after.number, paused=bool(after.paused), **health)
+
+
+def _of_post(project: Project, webhook: Row, row: Row, result: Return) -> _Outcome:
+    if webhook.worker is not None and row.assignment:
+        error, wait = _of_assignment(project, row, result)
+    else:
+        error, wait = result.error, _of_event(project, row, result)
+    return _Outcome(_health(project, webhook, result, error, wait), error, wait)
 
 
 def _of_event(project: Project, row: Row, result: Return) -> float | None:
@@ -97,8 +106,7 @@ def _of_assignment(project: Project, row: Row, result: Return) -> tuple[str | No
     return error, None
 
 
-def _of_model(project: Project, before: Row, row: Row, result: Return) -> tuple[Row, str | None, float | None]:
-    """Also returns its endpoint, as this leaves it."""
+def _of_model(project: Project, before: Row, row: Row, result: Return) -> _Outcome:
     endpoint, lease, stop = before, leases.numbered(project, row.assignment), result.error if result.is_final else None
     try:
         if result.said:
@@ -108,12 +116,12 @@ def _of_model(project: Project, before: Row, row: Row, result: Return) -> tuple[
     error, wait = _of_assignment(project, row, result._replace(status=None) if stop else result)
     if stop:
         model_replies.pause(project, endpoint.worker)
-        return endpoint._replace(error=stop), error, wait
+        return _Outcome(endpoint._replace(error=stop), error, wait)
     if not project.setup.workers[endpoint.worker].paused:  # or a reply that was on its way would hide the reason
         endpoint = _health(project, endpoint, result._replace(status=None), error, wait)
     asked = min(result.retry_after or wait or 0, LONGEST_RETRY) if result.status in _BUSY else 0
     rest = max(endpoint.rests_until, before.rests_until, project.now + asked if asked else 0)  # for all of its calls
-    return endpoint._replace(rests_until=rest), error, wait
+    return _Outcome(endpoint._replace(rests_until=rest), error, wait)
 
 
 def _answer(project: Project, lease: Row, result: Return) -> str | None:

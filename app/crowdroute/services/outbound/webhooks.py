@@ -48,7 +48,7 @@ def add(project: Project, worker: int | None, columns: dict[str, Any]) -> Row:
         if worker is not None and other.worker == worker:
             what = "is a language model" if other.model else f"has an endpoint, webhook {other.number}"
             raise Conflict(f"{project.setup.workers[worker].id!r} already {what}. Change that.", "worker")
-    [(last,)] = project.tx.tuples(_LAST, project=project.pk)
+    last = project.tx.scalar(_LAST, project=project.pk)
     row = project.tx.insert(
         webhooks,
         **columns | {"worker": worker} | signing.fresh() | HEALTHY,

@@ -140,7 +140,7 @@ def is_valid(tx: Transaction, token: str) -> bool:
 
 def issue_missing(project: Project) -> list[IssuedCredential]:
     """A token for each worker who is not suspended and has none."""
-    holders = {worker for (worker,) in project.tx.tuples(_HOLDERS, project=project.pk)}
+    holders = set(project.tx.scalars(_HOLDERS, project=project.pk))
     lacking = [each for each in project.setup.workers if each.number not in holders and not each.suspended]
     return [issue(project, "worker", None, worker.id) for worker in lacking]
 

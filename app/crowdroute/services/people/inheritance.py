@@ -46,8 +46,7 @@ def copy_workers(source: Project, project: Project) -> None:
         known = worker.inherited is not None or learned.checked[row.number] >= LEAST_CHECKED
         records.append(_carried(float(learned.accuracy[row.number]), *chances) if known else None)
     workers.upload(project, uploads)
-    edits = [{"project": project.pk, "number": at, "inherited": each} for at, each in enumerate(records) if each]
-    crowd.save(project, [], edits)
+    crowd.edit(project, {at: {"inherited": each} for at, each in enumerate(records) if each})
 
 
 def _carried(accuracy: float, old_chance: float, new_chance: float) -> float:

@@ -30,6 +30,11 @@ _LONGEST_IDLE = (
 _PROMISED = _OF_PROJECT.with_only_columns(sa.func.sum(participants.c.remaining)).where(
     participants.c.held_until.is_not(None)
 )
+_DRAW = (
+    participants.update()
+    .where(matches(participants, "project", "worker"))
+    .values(remaining=participants.c.remaining - constant(1))
+)
 _TAKEN = sa.select(sa.func.count()).where(
     matches(participants, "link", "project"),
     sa.or_(participants.c.status != constant("away"), participants.c.remaining < sa.bindparam("promised")),
@@ -46,12 +51,12 @@ def price_of(terms: Terms, answers: int) -> int:
 
 def places_taken(project: Project, link: int) -> int:
     terms = terms_of(project, link)
-    return int(project.tx.tuples(_TAKEN, link=link, project=project.pk, promised=terms.promised)[0][0])
+    return int(project.tx.scalar(_TAKEN, link=link, project=project.pk, promised=terms.promised))
 
 
 def answers_promised(project: Project) -> int:
     """And not yet given, by those who are at work."""
-    return int(project.tx.tuples(_PROMISED, project=project.pk)[0][0] or 0)
+    return int(project.tx.scalar(_PROMISED, project=project.pk) or 0)
 
 
 def admit(project: Project, worker: Worker, submission: str | None) -> None:
@@ -69,15 +74,15 @@ def admit(project: Project, worker: Worker, submission: str | None) -> None:
     _move(project, row, _stage(terms, row))
 
 
-def is_at_work(project: Project, worker: Worker) -> bool:
-    return _find(project, worker.number).held_until is not None
+def is_at_work(project: Project, number: int) -> bool:
+    worker = project.setup.workers[number]
+    return worker.link is not None and not worker.gone
 
 
 def draw(project: Project, worker: Worker) -> None:
     """One of their answers is about to be paid for."""
-    row = _find(project, worker.number)
     project.ledger.reserved -= worker.cost
-    project.tx.update(participants, project=project.pk, worker=worker.number, remaining=row.remaining - 1)
+    project.tx.run(_DRAW, project=project.pk, worker=worker.number)
 
 
 def review(project: Project, number: int) -> ParticipantStatus:
@@ -100,7 +105,7 @@ def review(project: Project, number: int) -> ParticipantStatus:
 
 def resume(project: Project, number: int) -> None:
     """If they were away, and there is still a place and the money for them."""
-    if (row := _find(project, number)).status == "away":
+    if project.setup.workers[number].gone and (row := _find(project, number)).status == "away":
         terms = terms_of(project, row.link)
         has_place = row.remaining < terms.promised or places_taken(project, row.link) < terms.places
         if has_place and price_of(terms, row.remaining) <= project.ledger.remaining:
@@ -153,11 +158,8 @@ def _after_quiz(project: Project, terms: Terms, worker: Row) -> ParticipantStatu
 
 def _move(project: Project, row: Row, status: ParticipantStatus) -> None:
     terms, is_held, was_held = terms_of(project, row.link), status in ("quiz", "working"), row.held_until is not None
-    until = (
-        project.ledger.watch(project.now + max(terms.idle_seconds, project.setup.settings.lease_seconds))
-        if is_held
-        else None
-    )
+    patience = max(terms.idle_seconds, project.setup.settings.lease_seconds)
+    until = project.ledger.watch(project.now + patience) if is_held else None
     passed = bool(row.passed) or status == "working"
     project.tx.update(
         participants, project=project.pk, worker=row.worker, status=status, passed=passed, held_until=until
@@ -166,7 +168,7 @@ def _move(project: Project, row: Row, status: ParticipantStatus) -> None:
     if was_held and not is_held:
         leases.release(project, leases.held_by(project, row.worker), "expired")
     if project.setup.workers[row.worker].gone == is_held:
-        crowd.save(project, [], [{"project": project.pk, "number": row.worker, "gone": not is_held}])
+        crowd.edit(project, {row.worker: {"gone": not is_held}})
 
 
 def _find(project: Project, worker: int) -> Row:

@@ -38,7 +38,7 @@ def total_owed(project: Project) -> tuple[int, float]:
 def make(project: Project, request: PayoutRequest, key: str | None = None) -> Payout:
     if (remembered := idempotency.recall(project, key, request, Payout)) is not None:
         return remembered
-    [(last,)] = project.tx.tuples(_LAST, project=project.pk)
+    last = project.tx.scalar(_LAST, project=project.pk)
     decimals = request.decimals if platform_of(project, request.link) == "other" else min(request.decimals, 2)
     number, unit, lines, tallies = (last or 0) + 1, 10 ** (6 - decimals), [], []
     for row in project.tx.all(_OWED, project=project.pk):

@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core.arrays import Floats
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import constant, matches, spanned
 from crowdroute.db.tables import answers
@@ -20,7 +21,7 @@ PERIODS, LEAST_PERIOD = 12, 10  # answers are split into at most so many runs, o
 
 _RECENT = (
     sa.select(answers.c.task, answers.c.reply, answers.c.principal_set, answers.c.created_at)
-    .where(matches(answers, "worker"), spanned(answers), beliefs.COUNTED)
+    .where(matches(answers, "worker"), spanned(answers), COUNTED)
     .order_by(answers.c.number.desc())
     .limit(constant(RECENT))
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import SOUND_GOLD
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import participants as table
 from crowdroute.db.tables import public_links, tasks
@@ -17,7 +18,6 @@ from crowdroute.schemas import faults
 from crowdroute.schemas.fields import Page
 from crowdroute.schemas.public_links import PARAMETERS, Joined, Joining, PublicLinkChange, PublicLinkView, Terms
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services.leasing import gold
 from crowdroute.services.people import credentials, participants, workers
 from crowdroute.services.project import Project
 from crowdroute.services.state.setup import NO_QUEUE
@@ -26,13 +26,13 @@ MOST_LINKS = 100
 
 _OF_LINK = matches(table, "link", "project")
 _IN_QUEUES = sa.select(tasks.c.number).where(spanned(tasks), among(unindexed(tasks.c.queue), "queues"))
-_GOLD = _IN_QUEUES.with_only_columns(sa.func.count()).where(gold.SOUND)
+_GOLD = _IN_QUEUES.with_only_columns(sa.func.count()).where(SOUND_GOLD)
 _UNFINISHED = [_IN_QUEUES.where(tasks.c.status == constant(each)).limit(constant(1)) for each in ("open", "review")]
 _BY_STATUS = sa.select(table.c.status, sa.func.count()).where(_OF_LINK).group_by(table.c.status)
 _JOINED_SINCE = sa.select(sa.func.count()).where(_OF_LINK, table.c.created_at > sa.bindparam("since"))
 
 
-def create(project: Project, terms: Terms, base_url: str) -> PublicLinkView:
+def create(project: Project, terms: Terms, address: str) -> PublicLinkView:
     if (number := len(project.setup.wiring.links) + 1) > MOST_LINKS:
         raise Conflict(f"A project can have at most {MOST_LINKS} public links.")
     if terms.quiz > (found := _gold_for(project, terms)):
@@ -40,20 +40,20 @@ def create(project: Project, terms: Terms, base_url: str) -> PublicLinkView:
     row = {"nonce": secrets.token_urlsafe(12), "terms": _stored(terms), "paused": False, "created_at": project.now}
     project.tx.insert(public_links, project=project.pk, number=number, **row)
     project.revise()
-    return _view(project, numbered(project, number), base_url)
+    return _view(project, numbered(project, number), address)
 
 
-def change(project: Project, id: int, fields: PublicLinkChange, base_url: str) -> PublicLinkView:
+def change(project: Project, id: int, fields: PublicLinkChange, address: str) -> PublicLinkView:
     link, given = numbered(project, id), fields.model_dump(exclude_unset=True)
     paused = given.pop("paused", bool(link.paused))
     terms = faults.checked(Terms, participants.terms_of(project, id).model_dump() | given)
     project.tx.update(public_links, project=project.pk, number=id, terms=_stored(terms), paused=paused)
     project.revise()
-    return _view(project, numbered(project, id), base_url)
+    return _view(project, numbered(project, id), address)
 
 
-def search(project: Project, base_url: str) -> Page[PublicLinkView]:
-    return Page(items=[_view(project, row, base_url) for row in project.setup.wiring.links.values()], next_cursor=None)
+def search(project: Project, address: str) -> Page[PublicLinkView]:
+    return Page(items=[_view(project, row, address) for row in project.setup.wiring.links.values()], next_cursor=None)
 
 
 def numbered(project: Project, id: int, *field: str) -> Row:
@@ -82,7 +82,7 @@ def rejoin(project: Project, nonce: str, request: Joining) -> Joined | None:
         raise Conflict("This id has joined already. Go on in that browser, by that link, or ask the organiser.")
     if refusal := closed_because(project, link):
         raise Conflict(refusal)
-    [(lately,)] = project.tx.tuples(_JOINED_SINCE, link=link, project=project.pk, since=project.now - 60)
+    lately = project.tx.scalar(_JOINED_SINCE, link=link, project=project.pk, since=project.now - 60)
     if lately >= terms.joins_per_minute:
         raise TooMany("Many people are joining at once. Try again in a minute.")
     return None
@@ -116,7 +116,7 @@ def closed_because(project: Project, link: int) -> str | None:
 
 
 def _gold_for(project: Project, terms: Terms) -> int:
-    return int(project.tx.tuples(_GOLD, queues=packed([NO_QUEUE, *terms.queues]), **project.ledger.span())[0][0])
+    return int(project.tx.scalar(_GOLD, queues=packed([NO_QUEUE, *terms.queues]), **project.ledger.span()))
 
 
 def _has_work(project: Project, terms: Terms) -> bool:
@@ -145,11 +145,9 @@ def _stored(terms: Terms) -> str:
     return terms.model_copy(update={name: getattr(terms, name) or codes[name] for name in codes}).model_dump_json()
 
 
-def _view(project: Project, link: Row, base_url: str) -> PublicLinkView:
-    terms, url = (
-        participants.terms_of(project, link.number),
-        f"{base_url.rstrip('/')}/join/{project.ledger.id}/{link.nonce}",
-    )
+def _view(project: Project, link: Row, address: str) -> PublicLinkView:
+    terms = participants.terms_of(project, link.number)
+    url = f"{address}/join/{project.ledger.id}/{link.nonce}"
     if terms.platform == "prolific":
         url += "?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS["prolific"])
     return PublicLinkView(

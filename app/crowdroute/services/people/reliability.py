@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from crowdroute.core.arrays import Ints, logit
+from crowdroute.core.arrays import Ints, expit, logit
 from crowdroute.db.tables import workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.fields import Page, Paging, from_micros
@@ -45,7 +45,7 @@ def topics(project: Project, worker: int) -> list[TopicRecord]:
     setup, records = project.setup, []
     for subject, at in setup.learning.subjects.items():
         shifts, checked = setup.learning.competence(at, len(setup.workers))
-        accuracy = 1 / (1 + math.exp(-float(logit(setup.learned.accuracy[worker])) - shifts[worker]))
+        accuracy = float(expit(logit(setup.learned.accuracy[worker]) + shifts[worker]))
         records.append(
             TopicRecord(topic=setup.learning.name_of(subject or ""), accuracy=accuracy, checked_answers=checked[worker])
         )

@@ -74,4 +74,4 @@ class Roster:
                 return 4.0 * setup.suspended + 2 * self.doubtful + ~setup.active
 
     def _read(self, column: sa.Select[float]) -> Floats:
-        return np.array([value for (value,) in self._project.tx.tuples(column, project=self._project.pk)], dtype=float)
+        return np.array(self._project.tx.scalars(column, project=self._project.pk), dtype=float)

@@ -22,10 +22,10 @@ _NO_RECORD = (
 def upload(project: Project, items: Sequence[WorkerUpload], link: int | None = None) -> Counts:
     known = {row.id: row for row in crowd.rows(project, project.setup.known_workers(item.id for item in items))}
     new: list[dict[str, Any]] = []
-    edits: list[dict[str, Any]] = []
+    edits: dict[int, dict[str, Any]] = {}
     for index, item in first_of_each(items, "id"):
         if item.id in known:
-            edits += _edits(project, known[item.id], item, index)
+            edits |= _edits(project, known[item.id], item, index)
         else:
             values = _columns(project.setup, item, index)
             _check_quality(project.setup, values, index)
@@ -37,7 +37,7 @@ def upload(project: Project, items: Sequence[WorkerUpload], link: int | None = N
 
 def change(project: Project, id: str, fields: WorkerChange) -> WorkerDetail:
     [row] = crowd.rows(project, [project.setup.worker(id).number])
-    crowd.save(project, [], _edits(project, row, fields))
+    crowd.edit(project, _edits(project, row, fields))
     return reliability.read(project, id)
 
 
@@ -69,7 +69,7 @@ def _check_quality(setup: Setup, values: dict[str, Any], *at: int) -> None:
         raise Invalid(f"`quality` must be above {chance:.3g}, which this worker would get by guessing.", *at, "quality")
 
 
-def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> list[dict[str, Any]]:
+def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> crowd.Edits:
     given = {_COLUMN_OF.get(name, name) for name in fields.model_fields_set}
     if fields.suspended and stored.suspension:  # it keeps its first reason
         given.remove("suspension")
@@ -82,4 +82,4 @@ def _edits(project: Project, stored: Row, fields: WorkerChange, *at: int) -> lis
         edits["inherited"] = None
     if edits.get("suspension", "") is None:  # reinstated: judged afresh, and watched like a newcomer
         edits |= {"judged_after": project.ledger.base + project.ledger.last_answer, "watched": True}
-    return [{"project": project.pk, "number": stored.number, **edits}] if edits else []
+    return {stored.number: edits} if edits else {}

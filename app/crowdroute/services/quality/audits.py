@@ -8,18 +8,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from crowdroute.core import audit
+from crowdroute.db.conditions import STARTED, UNCANCELLED
 from crowdroute.db.records import Ledger, Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import audits, contents, draws, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.schemas.fields import from_json, to_json
-from crowdroute.schemas.quality import (
-    AuditSample,
-    AuditTask,
-    SampleRequest,
-)
+from crowdroute.schemas.quality import AuditSample, AuditTask, SampleRequest
 from crowdroute.services.answering import beliefs
-from crowdroute.services.answering.sweeps import STARTED
 from crowdroute.services.project import Project
 
 
@@ -29,14 +25,13 @@ class Draw(NamedTuple):
     tasks: list[tuple[int, int]]  # numbers, with their labels
 
 
-_LIVE = unindexed(tasks.c.status) != constant("cancelled")
 _DRAWN = sa.select(audits.c.task).where(audits.c.task == tasks.c.number).scalar_subquery().is_not(None)
 _POPULATION = sa.select(tasks.c.number, tasks.c.label).where(
-    spanned(tasks), STARTED, _LIVE, tasks.c.label.is_not(None), tasks.c.truth.is_(None), ~_DRAWN
+    spanned(tasks), STARTED, UNCANCELLED, tasks.c.label.is_not(None), tasks.c.truth.is_(None), ~_DRAWN
 )
 _PREDICTED = sa.select(tasks.c.number, tasks.c.prediction).where(
     spanned(tasks),
-    _LIVE,
+    UNCANCELLED,
     tasks.c.prediction.is_not(None),
     tasks.c.answers == constant(0),
     tasks.c.truth.is_(None),
@@ -44,12 +39,12 @@ _PREDICTED = sa.select(tasks.c.number, tasks.c.prediction).where(
 )
 _IN_PROJECT = sa.and_(audits.c.task > sa.bindparam("after"), audits.c.task < sa.bindparam("end"))
 _SAMPLE = (
-    sa.select(audits).join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task)).where(_IN_PROJECT, _LIVE)
+    sa.select(audits)
+    .join_from(audits, tasks, tasks.c.number == unindexed(audits.c.task))
+    .where(_IN_PROJECT, UNCANCELLED)
 )
 _ALL_COUNTED = _SAMPLE.where(audits.c.counted)
-_COUNTED = _SAMPLE.where(audits.c.counted, tasks.c.truth.is_not(None), tasks.c.answers > constant(0)).order_by(
-    audits.c.task
-)
+_COUNTED = _ALL_COUNTED.where(tasks.c.truth.is_not(None), tasks.c.answers > constant(0)).order_by(audits.c.task)
 _UNCOUNTED = (
     _SAMPLE.add_columns(tasks.c.id, tasks.c.truth, contents.c.data)
     .join_from(audits, contents, contents.c.task == unindexed(audits.c.task))
@@ -70,7 +65,7 @@ def draw(project: Project, request: SampleRequest) -> Draw | None:
     if request.of == "model":
         found = [(number, beliefs.from_bytes(prediction).argmax()) for number, prediction in found]
     population = np.array(found, dtype=np.int64).reshape(-1, 2)
-    rng = np.random.default_rng(project.rng.getrandbits(64))
+    rng = project.noise()
     chosen, chances = audit.draw(population[:, 1], request.size, request.balance, rng)
     by_label = np.pad(
         chances, (0, len(project.setup.labels) - len(chances)), constant_values=1 / max(len(population), 1)
@@ -130,7 +125,7 @@ def pending(project: Project) -> list[Row]:
 def _add(
     project: Project, last_answer: int, chances: list[float] | None, new: Sequence[tuple[int, int, int | None]]
 ) -> None:
-    [(number,)] = project.tx.tuples(_DRAW_COUNT, project=project.pk)
+    number = project.tx.scalar(_DRAW_COUNT, project=project.pk)
     project.tx.insert(
         draws,
         project=project.pk,

@@ -10,12 +10,7 @@ import sqlalchemy as sa
 from crowdroute.core import audit
 from crowdroute.db.sql import matches
 from crowdroute.db.tables import fits
-from crowdroute.schemas.quality import (
-    AgreementReport,
-    AuditReport,
-    Estimate,
-    LabelQuality,
-)
+from crowdroute.schemas.quality import AgreementReport, AuditReport, Estimate, LabelQuality
 from crowdroute.services.project import Project
 from crowdroute.services.quality import audits
 
@@ -46,7 +41,6 @@ def agreement(project: Project) -> AgreementReport:
 
 
 def _findings(project: Project) -> Any:
-    """What the last refit measured."""
     fit = project.tx.first(_FINDINGS, project=project.pk)
     return json.loads(fit.findings) if fit else {}
 

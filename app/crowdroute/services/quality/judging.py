@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from crowdroute.core import gold
 from crowdroute.core.arrays import Floats
+from crowdroute.db.conditions import SOUND_GOLD
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, tasks, workers
 from crowdroute.db.transaction import Row
 from crowdroute.schemas.workers import GoldRecord
 from crowdroute.services.answering.settling import move, settle
-from crowdroute.services.leasing.gold import SOUND, has_run_out
+from crowdroute.services.leasing.gold import has_run_out
 from crowdroute.services.people import crowd
 from crowdroute.services.project import Project
 from crowdroute.services.state.setup import Setup, Worker
@@ -25,7 +26,7 @@ _ANSWERS = sa.select(answers.c.number, answers.c.worker, answers.c.reply, answer
     answers.c.counted, ~answers.c.superseded
 )
 _OF_GOLD = [
-    sa.select(column).where(tasks.c.number == answers.c.task, SOUND).scalar_subquery().label(column.name)
+    sa.select(column).where(tasks.c.number == answers.c.task, SOUND_GOLD).scalar_subquery().label(column.name)
     for column in (tasks.c.truth, tasks.c.finished_under)
 ]
 _RECORDS = (
@@ -55,11 +56,9 @@ def assess(project: Project, task: Task, worker: Worker) -> None:
             settle(project, [task], "answer")
 
     verdict, suspension = _judge(project, worker)
-    edits = {"project": project.pk, "number": worker.number, "watched": verdict.watched}
+    project.tx.update(workers, project=project.pk, number=worker.number, watched=verdict.watched)
     if verdict.spamming and not worker.suspended:
-        crowd.save(project, [], [edits | {"suspension": suspension}])
-    else:
-        project.tx.update(workers, **edits)
+        crowd.edit(project, {worker.number: {"suspension": suspension}})
 
 
 def reconsider(project: Project, changed: Sequence[Task]) -> None:
@@ -67,7 +66,7 @@ def reconsider(project: Project, changed: Sequence[Task]) -> None:
     if project.setup.suspended.any() and any(task.answers for task in changed):
         convicted = project.tx.all(_CONVICTED, project=project.pk)
         cleared = [row.number for row in convicted if not _judge(project, project.setup.workers[row.number])[0].suspect]
-        crowd.save(project, [], [{"project": project.pk, "number": number, "suspension": None} for number in cleared])
+        crowd.edit(project, {number: {"suspension": None} for number in cleared})
 
 
 def _judge(project: Project, worker: Worker) -> tuple[gold.Verdict, str]:

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from crowdroute.core.agreement import difficulty
 from crowdroute.core.arrays import Floats
 from crowdroute.core.model import Reply
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
+from crowdroute.db.sql import among, constant, in_order, matches, packed, spanned, unindexed
 from crowdroute.db.tables import answers, results, tasks
 from crowdroute.schemas.quality import History, Opinion, Result, ReviewItem, ReviewQuery, ReviewQueue, Step
 from crowdroute.services.answering import answer_log, beliefs
@@ -24,12 +25,12 @@ MOST_STEPS = 1_000
 LIKELIEST = 10
 
 _IN_REVIEW = tasks.c.status == constant("review")
-_NEXT = Task.select().where(_IN_REVIEW, spanned(tasks)).order_by(tasks.c.number).limit(constant(1))
+_NEXT = in_order(Task.select().where(_IN_REVIEW), tasks, 1)
 _BY_REASON = sa.select(tasks.c.reason, sa.func.count()).where(_IN_REVIEW, spanned(tasks)).group_by(tasks.c.reason)
 _STANDING = answer_log.ANSWERS.where(among(answers.c.task, "tasks"), ~answers.c.superseded).order_by(
     unindexed(answers.c.number)
 )
-_COUNTED = _STANDING.where(beliefs.COUNTED)
+_COUNTED = _STANDING.where(COUNTED)
 _RESULTS = sa.select(results).where(matches(results, "task")).order_by(results.c.turn)
 
 
@@ -54,9 +55,8 @@ def next_item(project: Project, cursor: str | None, again: str | None) -> tuple[
 
     Also returns the cursor that passes over it.
     """
-    found = [
-        task for task in project.tasks([again] if again else []).values() if task.status == "review" or task.confirmed
-    ]
+    named = project.tasks([again] if again else []).values()
+    found = [task for task in named if task.status == "review" or task.confirmed]
     for after in (int(cursor or 0), 0):
         found = found or project.tx.records(Task, _NEXT, **project.ledger.span(project.ledger.base + after))
     return (_items(project, found)[0], found[0].position) if found else (None, 0)
@@ -90,15 +90,14 @@ def history(project: Project, id: str) -> History:
     rows = project.tx.all(_COUNTED, tasks=packed([task.number]))
     replies = [setup.reply(row.worker, row.reply, row.principal_set, row.guidelines) for row in rows]
     trail = list(zip(rows, beliefs.accumulate(model, model.blank(), replies, len(replies)), strict=True))
+    steps = [
+        Step(answer=answer_log.view(setup, row), belief=_likeliest(setup, task, evidence))
+        for row, evidence in trail[-MOST_STEPS:]
+    ]
     return History(
         difficulty=_difficulty(setup, task, replies),
-        start=_likeliest(setup, beliefs.belief_from(setup, task, model.blank())),
-        steps=[
-            Step(
-                answer=answer_log.view(setup, row), belief=_likeliest(setup, beliefs.belief_from(setup, task, evidence))
-            )
-            for row, evidence in trail[-MOST_STEPS:]
-        ],
+        start=_likeliest(setup, task, model.blank()),
+        steps=steps,
         results=[
             Result(**row._asdict() | {"label": setup.name(row.label)})
             for row in project.tx.all(_RESULTS, task=task.number)
@@ -106,7 +105,8 @@ def history(project: Project, id: str) -> History:
     )
 
 
-def _likeliest(setup: Setup, belief: Floats) -> dict[str, float]:
+def _likeliest(setup: Setup, task: Task, evidence: Floats) -> dict[str, float]:
+    belief = beliefs.belief_from(setup, task, evidence)
     return {setup.labels[label]: float(belief[label]) for label in np.argsort(-belief, kind="stable")[:LIKELIEST]}
 
 

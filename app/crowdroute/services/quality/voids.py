@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Task
 from crowdroute.db.sql import among, constant, matches, packed, spanned
 from crowdroute.db.tables import answers, tasks, voids
@@ -24,7 +25,7 @@ _OF_PAIR = sa.select(answers.c.void).where(
     matches(answers, "task", "worker"), ~answers.c.superseded, answers.c.void.is_not(None)
 )
 _MARK = answers.update().where(among(answers.c.number, "numbers")).values(void=sa.bindparam("void"))
-_COUNT = sa.select(sa.func.count()).where(answers.c.task == tasks.c.number, beliefs.COUNTED).scalar_subquery()
+_COUNT = sa.select(sa.func.count()).where(answers.c.task == tasks.c.number, COUNTED).scalar_subquery()
 _OUTDATE = (
     tasks.update()
     .where(among(tasks.c.number, "numbers"))

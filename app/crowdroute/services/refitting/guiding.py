@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import sqlalchemy as sa
 
@@ -36,20 +37,15 @@ def assess(project: Project, tasks: Sequence[Task]) -> None:
         found = material.items(project.tx, project.setup, guide.encoder.source, [task.number for task in tasks])
         readable, inputs = material.encode(guide.encoder, found)
         assessment = guide.assess(inputs, project.noise())
-        places = {
-            task.number: at for at, task in enumerate(task for task, fit in zip(tasks, readable, strict=True) if fit)
-        }
+        places = {task.number: at for at, task in enumerate(compress(tasks, readable))}
     for task in tasks:
         # A task that it was trained on would get its own answers back. It waits for the refit.
         apply(project, task, assessment, None if task.answers else places.get(task.number))
         if task.answers:
             beliefs.revise(project, task)
-    pool = project.setup.learning.findings.get("tasks", 0)
-    if material.is_wanted(settings, project.ledger) and (
-        len(places) < len(tasks)
-        or project.ledger.tasks > 2 * pool
-        or any(task.answers or task.truth is not None for task in tasks)
-    ):
+    has_doubled = project.ledger.tasks > 2 * project.setup.learning.findings.get("tasks", 0)
+    teaches = any(task.answers or task.truth is not None for task in tasks)
+    if material.is_wanted(settings, project.ledger) and (len(places) < len(tasks) or has_doubled or teaches):
         project.note_change()
 
 
@@ -65,9 +61,8 @@ def apply(project: Project, task: Task, assessment: Assessment | None, at: int |
     if task.started:
         return
     if settings.criterion and assessment:
-        rank, task.explored = (
-            (None, False) if at is None else (int(assessment.ranks[at]), bool(assessment.at_random[at]))
-        )
+        task.explored = at is not None and bool(assessment.at_random[at])
+        rank = None if at is None else int(assessment.ranks[at])
     else:
         task.explored = settings.task_selection != "sequential"
         rank = overlap.shuffled(task.position) % SHUFFLED if task.explored else None

@@ -12,9 +12,10 @@ import sqlalchemy as sa
 from crowdroute.core.active import encoding
 from crowdroute.core.active.encoding import Encoder, Source
 from crowdroute.core.arrays import Flags, Floats, Ints
+from crowdroute.db.conditions import UNCANCELLED, content
 from crowdroute.db.records import Ledger
-from crowdroute.db.sql import among, constant, packed, spanned, unindexed
-from crowdroute.db.tables import contents, tasks
+from crowdroute.db.sql import among, constant, packed, spanned
+from crowdroute.db.tables import tasks
 from crowdroute.db.transaction import Transaction
 from crowdroute.schemas.projects import Settings
 from crowdroute.services.answering import beliefs
@@ -26,18 +27,15 @@ PAGE = 5_000
 NO_LIBRARY = 'Training a model needs scikit-learn. Install the extra on the service: pip install ".[learn]"'
 
 
-def _content(name: str) -> sa.ScalarSelect[Any]:
-    return sa.select(contents.c[name]).where(contents.c.task == tasks.c.number).scalar_subquery()
-
-
-_STORED = {"features": _content("features"), "text": _content("data"), "uploaded": tasks.c.prior}
-_LIVE = unindexed(tasks.c.status) != constant("cancelled")
+_STORED = {"features": content("features"), "text": content("data"), "uploaded": tasks.c.prior}
 _ITEMS = {
     source: sa.select(tasks.c.number, column).where(among(tasks.c.number, "numbers"))
     for source, column in _STORED.items()
 }
 _STATES = (
-    sa.select(*tasks.c["number", "started", "truth", "explored"]).where(spanned(tasks), _LIVE).order_by(tasks.c.number)
+    sa.select(*tasks.c["number", "started", "truth", "explored"])
+    .where(spanned(tasks), UNCANCELLED)
+    .order_by(tasks.c.number)
 )
 _ANY_PRIOR = sa.select(tasks.c.number).where(spanned(tasks), tasks.c.prior.is_not(None)).limit(constant(1))
 

@@ -6,9 +6,10 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from crowdroute.db.conditions import COUNTED
 from crowdroute.db.records import Ledger, Task
-from crowdroute.db.sql import among, constant, matches, packed, spanned, unindexed
-from crowdroute.db.tables import answers, fits, projects, tasks
+from crowdroute.db.sql import among, constant, matches, packed, unindexed
+from crowdroute.db.tables import answers, fits, projects
 from crowdroute.db.transaction import Transaction
 from crowdroute.services.answering import beliefs, sweeps
 from crowdroute.services.answering.settling import settle
@@ -33,10 +34,9 @@ _BEHIND = Ledger.select().where(
     ),
 )
 _VERSION = sa.select(fits.c.version).where(matches(fits, "project"))
-_EVERY = Task.select().where(spanned(tasks)).order_by(tasks.c.number).limit(constant(sweeps.BATCH))
 _DROP = fits.delete().where(matches(fits, "project"))
 _MISSED = sa.select(answers.c.task).where(
-    among(answers.c.task, "tasks"), unindexed(answers.c.number) > sa.bindparam("after"), beliefs.COUNTED
+    among(answers.c.task, "tasks"), unindexed(answers.c.number) > sa.bindparam("after"), COUNTED
 )
 
 
@@ -88,9 +88,8 @@ async def publish(service: Service, project_id: str, refit: Refit, began: float)
 def _install(refit: Refit, project: Project) -> int | None:
     """Returns the model version to publish under, unless a newer refit, other labels or a new project are in place."""
     stored, guidance = project.tx.first(_VERSION, project=project.pk), refit.guidance
-    if (refit.project, refit.turns) != (project.pk, project.setup.guidelines.turns) or (
-        stored and stored.version > refit.version
-    ):
+    is_overtaken = stored and stored.version > refit.version
+    if is_overtaken or (refit.project, refit.turns) != (project.pk, project.setup.guidelines.turns):
         return None
     if not stored or stored.version < refit.version:
         project.tx.run(_DROP, project=project.pk)
@@ -107,7 +106,7 @@ def _install(refit: Refit, project: Project) -> int | None:
             created_at=project.now,
         )
         project.revise()
-        project.ledger.guided = bool(project.ledger.guided) or guidance is not None
+        project.ledger.guided |= guidance is not None
         project.ledger.model_version += project.setup.learns
     return project.ledger.model_version
 
@@ -122,20 +121,15 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
         batch = _guide_batch(project, refit, after)
     else:
         batch = sweeps.started_tasks(project, after) if project.setup.learns else []
-    missed = Counter(
-        number
-        for (number,) in project.tx.tuples(
-            _MISSED, tasks=packed(task.number for task in batch), after=refit.last_answer
-        )
-    )
+    numbers = [task.number for task in batch]
+    missed = Counter(project.tx.scalars(_MISSED, tasks=packed(numbers), after=refit.last_answer))
     histories = beliefs.histories(project, missed)
-    for task, at in zip(batch, refit.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
-        # The others are rebuilt from their answers as they are settled.
+    for task, at in zip(batch, refit.tasks.searchsorted(numbers).tolist(), strict=True):
         if not project.setup.learns:
             beliefs.revise(project, task)
         elif at < len(refit.tasks) and refit.tasks[at] == task.number and task.rewritten <= refit.version:
             beliefs.store(project, task, refit.evidence[at], histories[task.number], missed[task.number])
-    settle(project, batch, "refit")
+    settle(project, batch, "refit")  # which rebuilds the others from their answers
     if len(batch) == sweeps.BATCH:
         return batch[-1].number
     ledger.published = max(ledger.published, refit.version)
@@ -147,10 +141,7 @@ def _publish_batch(refit: Refit, model_version: int | None, began: float, after:
 
 def _guide_batch(project: Project, refit: Refit, after: int) -> list[Task]:
     """Every task, since each has a prediction and a rank. Those that came after the snapshot are assessed afresh."""
-    batch, guidance = (
-        project.tx.records(Task, _EVERY, **project.ledger.span(after)),
-        refit.guidance or Guidance(None, {}),
-    )
+    batch, guidance = sweeps.all_tasks(project, after), refit.guidance or Guidance(None, {})
     for task, at in zip(batch, guidance.tasks.searchsorted([task.number for task in batch]).tolist(), strict=True):
         is_assessed = at < len(guidance.tasks) and guidance.tasks[at] == task.number
         guiding.apply(project, task, guidance.assessment, at if is_assessed else None)

@@ -11,29 +11,25 @@ from crowdroute.core import audit, competence, learning
 from crowdroute.core.agreement import agreement
 from crowdroute.core.arrays import Flags, Floats, Ints
 from crowdroute.core.dataset import NAMED, UNKNOWN, Answers, Dataset
+from crowdroute.db.conditions import COUNTED, STARTED
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
-from crowdroute.db.sql import constant, spanned
+from crowdroute.db.sql import constant, in_order, spanned
 from crowdroute.db.tables import answers, tasks
 from crowdroute.db.transaction import Row, Transaction
 from crowdroute.schemas.fields import from_json
 from crowdroute.services.answering import beliefs
-from crowdroute.services.answering.sweeps import STARTED
 from crowdroute.services.quality import audits
 from crowdroute.services.refitting.training import Guidance, Study
 from crowdroute.services.service import load_ledger
 from crowdroute.services.state.learning import packed_competence, subject_of
 from crowdroute.services.state.setup import Setup
 
-PAGE = 50_000
+PAGE = 5_000
 MOST_TOPICS = 100  # the commonest
 
-_ANSWERS = (
-    sa.select(*answers.c["number", "task", "worker", "reply", "guidelines", "principal_set"])
-    .where(spanned(answers), beliefs.COUNTED)
-    .order_by(answers.c.number)
-    .limit(constant(PAGE))
-)
+_REPLIES = sa.select(*answers.c["number", "task", "worker", "reply", "guidelines", "principal_set"])
+_ANSWERS = in_order(_REPLIES.where(COUNTED), answers, PAGE)
 _TOPICS = sa.select(tasks.c.number, tasks.c.topic).where(spanned(tasks), STARTED, tasks.c.topic.is_not(None))
 _GIVEN = sa.select(tasks.c.number, tasks.c.truth, tasks.c.prior, tasks.c.belief).where(
     spanned(tasks),
@@ -166,12 +162,10 @@ def _by_topic(data: Dataset, subjects: list[str | None], fit: learning.Fit) -> t
 def _load_answers(tx: Transaction, ledger: Ledger, setup: Setup) -> tuple[Ints, Ints, Answers, Ints, Flags]:
     """The answered tasks' numbers, and that of each one's first answer; the answers, their versions and questions."""
     questions: dict[str | None, int] = {None: NAMED}
-    pages, after = [np.empty((0, 6), dtype=np.int64)], 0
-    while rows := tx.tuples(_ANSWERS, **ledger.span(after)):
-        pages.append(
-            np.array([(*row[:5], questions.setdefault(row[5], len(questions) - 1)) for row in rows], dtype=np.int64)
-        )
-        after = rows[-1][0]
+    pages = [np.empty((0, 6), dtype=np.int64)]
+    for page in tx.pages(_ANSWERS, ledger):
+        rows = [(*row[:5], questions.setdefault(row.principal_set, len(questions) - 1)) for row in page]
+        pages.append(np.array(rows, dtype=np.int64))
     number, task, worker, reply, version, question = np.concatenate(pages).T
     numbers, firsts, task = np.unique(task, return_index=True, return_inverse=True)
     sets = np.array([setup.mask(each) for each in questions if each], dtype=bool).reshape(-1, len(setup.labels))

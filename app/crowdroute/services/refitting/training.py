@@ -11,6 +11,7 @@ from crowdroute.core.active.curves import learning_curves
 from crowdroute.core.active.guide import Aims, Assessment, Guide, Lessons
 from crowdroute.core.arrays import Floats, Ints
 from crowdroute.core.model import Model
+from crowdroute.db.conditions import STARTED
 from crowdroute.db.database import Database
 from crowdroute.db.records import Ledger
 from crowdroute.db.sql import constant, spanned
@@ -28,9 +29,7 @@ _FIRST_ANSWER = sa.select(sa.func.min(answers.c.number)).where(answers.c.task ==
 _VERSION = sa.select(sa.func.max(answers.c.guidelines)).where(answers.c.task == tasks.c.number).scalar_subquery()
 _ANSWERED = (
     sa.select(*tasks.c["number", "evidence", "prediction"], _FIRST_ANSWER.label("first"), _VERSION.label("version"))
-    .where(
-        spanned(tasks), tasks.c.started == constant(True), tasks.c.answers > constant(0), tasks.c.evidence.is_not(None)
-    )
+    .where(spanned(tasks), STARTED, tasks.c.answers > constant(0), tasks.c.evidence.is_not(None))
     .order_by(tasks.c.number)
 )
 

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from crowdroute.core import audit, relabelling, routing
 from crowdroute.core.arrays import Flags, Floats
@@ -90,7 +92,7 @@ class Setup:
         [stored] = tx.all(_SETTINGS, pk=ledger.pk)
         self.settings = Settings.model_validate_json(stored.settings)
         self.created_at: float = stored.created_at
-        self.revoked_tokens = {number for (number,) in tx.tuples(_REVOKED, project=ledger.pk)}
+        self.revoked_tokens = set(tx.scalars(_REVOKED, project=ledger.pk))
         self.wiring = Wiring(tx, ledger.pk)
         self.guidelines = Guidelines.load(tx, ledger.pk)
         self.labels = [label.name for label in self.guidelines.labels]
@@ -104,28 +106,13 @@ class Setup:
 
         self.workers = crowd or [Worker.from_row(row) for row in tx.all(_WORKERS, project=ledger.pk)]
         self._by_id = {worker.id: worker for worker in self.workers}
-        self.prices: Floats = np.array([worker.cost for worker in self.workers], dtype=float)
-        self.active: Flags = np.array(
-            [not (worker.paused or worker.suspended or worker.gone) for worker in self.workers], dtype=bool
-        )
-        self.suspended: Flags = np.array([worker.suspended for worker in self.workers], dtype=bool)
-        self.repeatable: Flags = np.array([worker.repeatable for worker in self.workers], dtype=bool)
-        self.last_resort: Flags = np.array([worker.last_resort for worker in self.workers], dtype=bool)
-        self.joined: Flags = np.array([worker.link is not None for worker in self.workers], dtype=bool)
-        sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
-        for worker in self.workers:
-            if worker.principal_set:
-                sets[worker.number] = self.mask(worker.principal_set)
-        groups: dict[str | None, int] = {None: UNGROUPED}
-        self.declared = Declarations(
-            np.array(
-                [worker.quality or (EXPERT_QUALITY if worker.last_resort else None) for worker in self.workers],
-                dtype=float,
-            ),
-            sets,
-            np.array([groups.setdefault(worker.group, len(groups)) for worker in self.workers], dtype=np.int64),
-            np.array([worker.inherited for worker in self.workers], dtype=float),
-        )
+        self.prices: Floats = self._column("cost", float)
+        self.suspended: Flags = self._column("suspended", bool)
+        self.active: Flags = ~(self.suspended | self._column("paused", bool) | self._column("gone", bool))
+        self.repeatable: Flags = self._column("repeatable", bool)
+        self.last_resort: Flags = self._column("last_resort", bool)
+        self.joined: Flags = self._column("link", bool)
+        self.declared = self._declarations()
 
         fit = tx.first(_FIT, project=ledger.pk)
         self.audited = fit is not None and fit.audited_tasks >= audit.ENOUGH
@@ -135,12 +122,25 @@ class Setup:
         self._on_subjects: dict[int, Setup] = {}
         self._whole = self
 
+    def _column(self, name: str, kind: type) -> NDArray[Any]:
+        """A field of every worker. None becomes NaN, or False."""
+        return np.array([getattr(worker, name) for worker in self.workers], dtype=kind)
+
+    def _declarations(self) -> Declarations:
+        quality = self._column("quality", float)
+        quality[self.last_resort & np.isnan(quality)] = EXPERT_QUALITY
+        sets = np.zeros((len(self.workers), len(self.labels)), dtype=bool)
+        for worker in self.workers:
+            if worker.principal_set:
+                sets[worker.number] = self.mask(worker.principal_set)
+        numbers: dict[str | None, int] = {None: UNGROUPED}
+        groups = np.array([numbers.setdefault(worker.group, len(numbers)) for worker in self.workers], dtype=np.int64)
+        return Declarations(quality, sets, groups, self._column("inherited", float))
+
     def on(self, task: Task) -> "Setup":
         """With the workers as they are on this task's topic."""
-        if (
-            not self.learning.subjects
-            or (at := self.learning.subjects.get(subject_of(task.topic, task.cluster))) is None
-        ):
+        subjects = self.learning.subjects
+        if not subjects or (at := subjects.get(subject_of(task.topic, task.cluster))) is None:
             return self._whole
         if at not in self._on_subjects:
             twin = self._on_subjects[at] = copy.copy(self._whole)
@@ -169,6 +169,14 @@ class Setup:
     @cached_property
     def has_last_resort(self) -> bool:
         return bool(self.last_resort.any())
+
+    @cached_property
+    def last_resort_terms(self) -> object:
+        """What decides, besides a task itself, whether it is a last resort's turn."""
+        if not self.has_last_resort:
+            return None
+        flags = (self.last_resort, self.active, self.suspended, self.model.group, self.learned.errs_apart)
+        return self.settings.max_answers, self.is_recruiting, hash(b"".join(each.tobytes() for each in flags))
 
     @cached_property
     def is_recruiting(self) -> bool:

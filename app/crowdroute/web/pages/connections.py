@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import Response
 
-from crowdroute.api.inboxes import base_url
 from crowdroute.schemas.fields import MAX_PAGE, Name, Number, Paging
 from crowdroute.schemas.inboxes import Amendment, NewInbox
 from crowdroute.schemas.label_studio import Connection
@@ -81,7 +80,7 @@ async def _inboxes(visit: Visit, secret: str | None = None) -> Response:
 
     def read(project: Project) -> dict[str, Any]:
         return {
-            "inboxes": inboxes.search(project, Paging(limit=MAX_PAGE), base_url(visit.base_url)).items,
+            "inboxes": inboxes.search(project, Paging(limit=MAX_PAGE), visit.address).items,
             "held": quarantine.search(project, paging),
             "quarantined": project.ledger.quarantined,
             "studio": links.active(project).view() if project.setup.wiring.has_studio else None,
@@ -94,7 +93,7 @@ async def _inboxes(visit: Visit, secret: str | None = None) -> Response:
 @form_of(_inboxes)
 async def add_inbox(visit: Visit) -> Response:
     new = forms.parsed(NewInbox, visit.sent, register_workers=bool(visit.sent.get("worker_cost")))
-    created = await visit.write(lambda project: inboxes.create(project, new, base_url(visit.base_url)))
+    created = await visit.write(lambda project: inboxes.create(project, new, visit.address))
     return await _inboxes(visit, created.secret)
 
 
@@ -132,5 +131,5 @@ async def connect(visit: Visit) -> Response:
         await visit.liaison.disconnect(visit.project_id)
         return visit.go("inboxes", "Label Studio is disconnected.")
     given = {name: text for name, text in visit.sent.items() if text}
-    connected = await visit.liaison.connect(visit.project_id, forms.parsed(Connection, given), base_url(visit.base_url))
+    connected = await visit.liaison.connect(visit.project_id, forms.parsed(Connection, given), visit.address)
     return visit.go("inboxes", " ".join(["Label Studio is connected.", *connected.notes]))

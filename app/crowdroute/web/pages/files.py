@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Response
 
-from crowdroute.api.files import download
+from crowdroute.api.downloads import download
 from crowdroute.errors import CrowdrouteError
 from crowdroute.files.writing import Format
 from crowdroute.jobs.clerk import Rows

@@ -30,7 +30,7 @@ async def join(visit: Visit, link: Name) -> Response:
 async def links(visit: Visit) -> Response:
     query = forms.parsed(ParticipantQuery, visit.query_params, limit=PAGE)
     found, people = await visit.read(
-        lambda project: (public_links.search(project, str(visit.base_url)), participants.search(project, query))
+        lambda project: (public_links.search(project, visit.address), participants.search(project, query))
     )
     return visit.page("public_links.html", links=found.items, people=people, edited=int(visit.path_params.get("id", 0)))
 
