@@ -3,9 +3,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from crowdroute.db import holdings
+from crowdroute.db import archive, holdings
 from crowdroute.db.database import Database
-from crowdroute.db.tables import SPAN, is_spanned, metadata
+from crowdroute.db.tables import SPAN, is_spanned, metadata, projects
+from crowdroute.errors import Conflict
+from crowdroute.services.operating import backups
 from tests.support.service import in_thread, run
 
 READINGS = ["", "/tasks", "/workers", "/answers", "/assignments", "/tokens", "/keys", "/voids", "/payouts", "/imports"]
@@ -89,3 +91,45 @@ def test_what_cannot_be_backed_up_or_restored_is_explained(api, database_url, tm
     (tmp_path / "b").write_bytes((tmp_path / "b").read_bytes()[:-5000])
     result = run("restore", "b", cwd=tmp_path)
     assert (result.returncode, "is damaged" in result.stderr, len(list(tmp_path.iterdir()))) == (1, True, 1)
+
+
+@pytest.fixture
+def restoring(api, database_url, tmp_path, monkeypatch):
+    """Restores a deleted project a page at a time, and calls its argument between the pages."""
+    project = api.project(2, holdings.PAGE + 1)
+    token = project.as_worker("w0").token
+    run("backup", tmp_path / "b", "--project", project.id, database_url=database_url)
+    project.delete("")
+    monkeypatch.setattr(backups, "STRETCH_SECONDS", 0)
+
+    def restore(between):
+        with archive.opened(tmp_path / "b", tmp_path) as source, closing(Database(database_url)) as target:
+            backups.copy(source, target, [project.id], lambda rows: between())
+
+    return restore, project, project.holding(token)
+
+
+def test_work_goes_on_during_a_restore_whose_project_appears_only_once_it_is_whole(api, restoring):
+    (restore, project, worker), neighbour = restoring, api.project(1, 50)
+
+    def between():
+        assert neighbour.answer(neighbour.lease(worker="w0"), label="cat")["paid"] == 1
+        project.get(expect=404)
+        worker.get("/earnings", expect=401)
+
+    restore(between)
+    assert neighbour.get()["counts"]["answers"] > 3
+    assert project.get()["counts"]["tasks"] == holdings.PAGE + 1
+    assert worker.lease()["worker"] == "w0"
+
+
+def test_a_restore_that_stands_still_is_cleared_away_and_can_be_run_again(api, restoring, database_url, monkeypatch):
+    restore, project, _ = restoring
+    with monkeypatch.context() as patch:
+        patch.setattr(backups, "KEPT_SECONDS", -(10**9))
+        with pytest.raises(Conflict, match="cleared away"):
+            restore(lambda: api.project().delete(""))
+    with closing(Database(database_url)) as database, database.reading() as tx:
+        assert tx.tuples(sa.select(projects).where(projects.c.deleted_at.is_not(None))) == []
+    restore(lambda: None)
+    assert project.get()["counts"]["tasks"] == holdings.PAGE + 1

@@ -31,13 +31,13 @@ def restore(path: Path, ids: Sequence[str], as_json: bool) -> None:
         closing(Database(from_environment().database_url)) as target,
     ):
         migrate(target)
-        copied = _copy(source, target, ids, "Restoring")
+        copied = _copy(source, target, ids, "Restoring", is_live=True)
     showing.report({"projects": copied}, as_json, f"Restored {_projects(copied)}.")
 
 
-def _copy(source: Database, target: Database, ids: Sequence[str], doing: str) -> list[str]:
+def _copy(source: Database, target: Database, ids: Sequence[str], doing: str, is_live: bool = False) -> list[str]:
     with showing.progress(doing) as update:
-        return backups.copy(source, target, ids, lambda rows: update(description=f"{doing}: {rows:,} rows"))
+        return backups.copy(source, target, ids, lambda rows: update(description=f"{doing}: {rows:,} rows"), is_live)
 
 
 def _projects(ids: list[str]) -> str:

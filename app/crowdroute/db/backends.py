@@ -26,6 +26,7 @@ _POOL = {"pool_size": 12, "isolation_level": "AUTOCOMMIT", "pool_reset_on_return
 class Backend(ABC):
     engine: sa.Engine
     writers: int  # how many transactions can usefully write at once
+    handover_seconds: float  # that a long run of writes pauses between two, for other processes to get their turn
     begin_read: str
 
     @abstractmethod
@@ -51,6 +52,7 @@ class Backend(ABC):
 
 class SQLite(Backend):
     writers = 1
+    handover_seconds = 0.11  # one that waits for the lock looks again every tenth of a second
     begin_read = "BEGIN"
 
     def __init__(self, url: sa.URL) -> None:
@@ -118,6 +120,7 @@ class SQLite(Backend):
 
 class Postgres(Backend):
     writers = 4
+    handover_seconds = 0
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
     def __init__(self, url: sa.URL) -> None:

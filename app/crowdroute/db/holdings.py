@@ -1,38 +1,72 @@
 """All the rows of a project, in whatever table: copying them to another database, and clearing them away."""
 
+import secrets
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from crowdroute.db.sql import constant
-from crowdroute.db.tables import SPAN, credentials, experiments, inboxes, is_spanned, metadata, projects, trials
+from crowdroute.db.sql import constant, matches
+from crowdroute.db.tables import (
+    SPAN,
+    credentials,
+    experiments,
+    inboxes,
+    is_spanned,
+    metadata,
+    projects,
+    studio_links,
+    trials,
+)
 from crowdroute.db.transaction import Transaction
+from crowdroute.errors import Conflict
 
 PAGE = 1_000
+WAYS_IN = (credentials, inboxes, studio_links)  # a hidden project has none
 
 _TABLES = [table for table in metadata.sorted_tables if table not in (projects, experiments, trials)]
-_PROJECT = sa.select(projects).where(projects.c.pk == sa.bindparam("pk"))
-_PK = sa.select(projects.c.pk).where(projects.c.id == sa.bindparam("id"))
-_DELETE = projects.delete().where(projects.c.pk == sa.bindparam("pk"))
+_PROJECT = sa.select(projects).where(matches(projects, "pk"))
+_PK = sa.select(projects.c.pk).where(matches(projects, "id"))
+_DELETE = projects.delete().where(matches(projects, "pk"))
+_RENAME = projects.update().values(id=sa.bindparam("name"), deleted_at=sa.bindparam("until"))
+_KEEP = _RENAME.where(projects.c.id == sa.bindparam("own"))
+_CONDEMN = _RENAME.where(projects.c.pk == sa.bindparam("key"), projects.c.deleted_at <= sa.bindparam("until"))
 
 
-def copy(source: Transaction, target: Transaction, pk: int) -> Iterator[int]:
-    """Yields the size of each page that it has copied. The project gets a new key, and its numbers a new range."""
-    [project] = source.all(_PROJECT, pk=pk)
-    fields = {name: value for name, value in project._asdict().items() if name != "pk"}
-    target.load(projects, list(fields), [tuple(fields.values())])
-    new_pk = target.scalar(_PK, id=project.id)
-    shift = (new_pk - pk) * SPAN
-    target.update(projects, pk=new_pk, swept_to=project.swept_to and project.swept_to + shift)
-    for table in _TABLES:
-        for rows in _pages(source, table, pk, new_pk):
-            if table in (credentials, inboxes):
-                copy_serial(target, table, rows)
-            else:
-                target.load(table, table.c.keys(), rows)
-            yield len(rows)
+class Copy:
+    """It is hidden until it is whole: it passes for a project that is deleted at `until`, and is purged if left."""
+
+    def __init__(self, source: Transaction, pk: int, target: Transaction, until: float) -> None:
+        """It gets a new key, and its numbers a new range."""
+        [project] = source.all(_PROJECT, pk=pk)
+        self._source, self._id, self._alias = source, project.id, f" copy {secrets.token_hex(8)}"
+        fields = project._asdict() | {"id": self._alias, "deleted_at": until}
+        del fields["pk"]
+        target.load(projects, list(fields), [tuple(fields.values())])
+        self._keys = pk, (new_pk := target.scalar(_PK, id=self._alias))
+        target.update(projects, pk=new_pk, swept_to=project.swept_to and project.swept_to + (new_pk - pk) * SPAN)
+
+    def pages(self) -> Iterator[tuple[sa.Table, list[tuple[Any, ...]]]]:
+        """What the caller must load before it is revealed."""
+        for table in (each for each in _TABLES if each not in WAYS_IN):
+            yield from ((table, rows) for rows in _pages(self._source, table, *self._keys))
+
+    def keep(self, target: Transaction, until: float) -> None:
+        self._rename(target, self._alias, until)
+
+    def reveal(self, target: Transaction) -> None:
+        self._rename(target, self._id, None)
+        for table in WAYS_IN:
+            for rows in _pages(self._source, table, *self._keys):
+                if table is studio_links:
+                    target.load(table, table.c.keys(), rows)
+                else:
+                    copy_serial(target, table, rows)
+
+    def _rename(self, target: Transaction, name: str, until: float | None) -> None:
+        if not target.run(_KEEP, own=self._alias, name=name, until=until):
+            raise Conflict(f"The copy of {self._id!r} stood still for so long that it was cleared away. Try again.")
 
 
 def copy_serial(target: Transaction, table: sa.Table, rows: list[tuple[Any, ...]]) -> None:
@@ -45,8 +79,10 @@ def copy_serial(target: Transaction, table: sa.Table, rows: list[tuple[Any, ...]
     target.load(table, names[1:], [row[1:] for row in rows if row[0] in taken])
 
 
-def purge(tx: Transaction, pk: int) -> bool:
+def purge(tx: Transaction, pk: int, now: float) -> bool:
     """Delete a page of them. Returns whether there is more."""
+    if not tx.run(_CONDEMN, key=pk, name=f" deleted {pk}", until=now):  # a copy can no longer be kept after this
+        return False
     if any(tx.run(_purge(table), **_range(pk)) for table in reversed(_TABLES)):
         return True
     tx.run(_DELETE, pk=pk)

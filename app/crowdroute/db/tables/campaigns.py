@@ -12,7 +12,7 @@ projects = sa.Table(
     required("id", Text),
     required("settings", Text),
     required("created_at", Double),
-    sa.Column("deleted_at", Double),  # it has given up its id, and its rows are being cleared away
+    sa.Column("deleted_at", Double),  # it has no id of its own, and from then on its rows are cleared away
     # The rest is the running state, described on `records.Ledger`.
     required("revision", BigInteger),
     sa.Column("budget", BigInteger),

@@ -1,7 +1,8 @@
 """Copying projects from one database to another, which is both backing up and restoring."""
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain
 
 import sqlalchemy as sa
 
@@ -9,9 +10,13 @@ from crowdroute.db import holdings
 from crowdroute.db.database import Database
 from crowdroute.db.sql import constant
 from crowdroute.db.tables import credentials, projects
+from crowdroute.db.transaction import Transaction
 from crowdroute.errors import Conflict, NotFound
 from crowdroute.files.sheet import some
 from crowdroute.services import experiments
+
+STRETCH_SECONDS = 0.3  # that other writers may wait
+KEPT_SECONDS = 600  # after which a copy that has stopped is cleared away
 
 _RESTORING = " restore"  # a key to write under that no project can have
 
@@ -19,22 +24,52 @@ _PROJECTS = sa.select(projects.c.id, projects.c.pk).where(projects.c.deleted_at.
 _ADMIN_TOKEN = sa.select(credentials).where(credentials.c.role == constant("admin"))
 
 
-def copy(source: Database, target: Database, ids: Sequence[str], copied: Callable[[int], None]) -> list[str]:
-    """From one snapshot, in one transaction. Returns the ids of the projects.
+def copy(
+    source: Database, target: Database, ids: Sequence[str], copied: Callable[[int], None], is_live: bool = False
+) -> list[str]:
+    """From one snapshot, all or none. Returns the ids of the projects. If the target `is_live`, its work goes on.
 
     Without `ids` it takes them all, and also the experiments and the generated admin token that the target lacks.
     """
-    with source.reading() as reading, target.writing(_RESTORING) as writing:
+    with source.reading() as reading:
         keys = dict(reading.tuples(_PROJECTS))
         if unknown := [id for id in ids if id not in keys]:
             raise NotFound(f"There is no project {unknown[0]!r}. There are: {some(list(keys), 20) or 'none'}.")
         chosen = list(dict.fromkeys(ids or keys))
-        if taken := [id for id, _ in writing.tuples(_PROJECTS) if id in chosen]:
-            raise Conflict(f"The database already has {some(taken)}. Delete that first, or choose with --project.")
-        if not ids and not writing.tuples(_ADMIN_TOKEN) and (token := reading.tuples(_ADMIN_TOKEN)):
-            holdings.copy_serial(writing, credentials, token)
-        if not ids:
-            experiments.copy(reading, writing)
-        for rows in accumulate(size for id in chosen for size in holdings.copy(reading, writing, keys[id])):
-            copied(rows)
+        with target.writing(_RESTORING) as writing:
+            _require_free(writing, chosen)
+            copies = [holdings.Copy(reading, keys[id], writing, time.time() + KEPT_SECONDS) for id in chosen]
+        for total in accumulate(_fill(target, copies)):
+            copied(total)
+            time.sleep(target.backend.handover_seconds * is_live)
+        with target.writing(_RESTORING) as writing:
+            _require_free(writing, chosen)
+            if not ids and not writing.tuples(_ADMIN_TOKEN) and (token := reading.tuples(_ADMIN_TOKEN)):
+                holdings.copy_serial(writing, credentials, token)
+            if not ids:
+                experiments.copy(reading, writing)
+            for each in copies:
+                each.reveal(writing)
     return chosen
+
+
+def _require_free(tx: Transaction, ids: list[str]) -> None:
+    if taken := [id for id, _ in tx.tuples(_PROJECTS) if id in ids]:
+        raise Conflict(f"The database already has {some(taken)}. Delete that first, or choose with --project.")
+
+
+def _fill(target: Database, copies: list[holdings.Copy]) -> Iterator[int]:
+    """Yields, between transactions, how many rows the last one loaded."""
+    pages = chain.from_iterable(each.pages() for each in copies)
+    for first in pages:
+        loaded = 0
+        with target.writing(_RESTORING) as writing:
+            end = time.monotonic() + STRETCH_SECONDS
+            for each in copies:
+                each.keep(writing, time.time() + KEPT_SECONDS)
+            for table, rows in chain([first], pages):
+                writing.load(table, table.c.keys(), rows)
+                loaded += len(rows)
+                if time.monotonic() > end:
+                    break
+        yield loaded

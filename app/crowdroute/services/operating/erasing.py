@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from crowdroute.db import holdings
 from crowdroute.db.sql import among, constant, matches, packed, spanned
-from crowdroute.db.tables import answers, contents, credentials, inboxes, participants, projects, studio_links, voids
+from crowdroute.db.tables import answers, contents, credentials, participants, projects, voids
 from crowdroute.errors import Conflict
 from crowdroute.files.sheet import some
 from crowdroute.schemas.fields import from_micros
@@ -47,8 +47,8 @@ _SUBMISSIONS = (
     .where(participants.c.project == sa.bindparam("pk"), among(participants.c.worker, "workers"))
     .values(submission=None)
 )
-_WAYS_IN = [table.delete().where(matches(table, "project")) for table in (credentials, inboxes, studio_links)]
-_DELETED = sa.select(projects.c.pk).where(projects.c.deleted_at.is_not(None)).limit(constant(100))
+_WAYS_IN = [table.delete().where(matches(table, "project")) for table in holdings.WAYS_IN]
+_DELETED = sa.select(projects.c.pk).where(projects.c.deleted_at <= sa.bindparam("now")).limit(constant(100))
 
 
 def erase(project: Project, request: ErasureRequest) -> Erasure:
@@ -92,8 +92,9 @@ def delete(project: Project, force: bool) -> None:
 
 async def purge(service: Service) -> None:
     """In short transactions, so that other projects' work goes on."""
-    for pk in await service.query(lambda tx: tx.scalars(_DELETED)):
-        while await service.transact(_PURGING, partial(holdings.purge, pk=pk)):
+    now = service.clock()
+    for pk in await service.query(lambda tx: tx.scalars(_DELETED, now=now)):
+        while await service.transact(_PURGING, partial(holdings.purge, pk=pk, now=now)):
             pass
         await scrub(service)
 
