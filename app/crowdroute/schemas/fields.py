@@ -41,10 +41,10 @@ class Output(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
 
 
-class Page(Output, Generic[T]):
+class Page(BaseModel, Generic[T]):
+    # Not an `Output`: searching for the source of each `Page[…]`, to read its docstrings, adds seconds to a start.
     items: list[T]
-    next_cursor: str | None
-    """Pass this as `cursor` for the next page. Null on the last."""
+    next_cursor: str | None = Field(description="Pass this as `cursor` for the next page. Null on the last.")
 
 
 class Parameters(BaseModel):

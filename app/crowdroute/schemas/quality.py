@@ -95,7 +95,7 @@ class ReviewItem(TaskView):
     """The latest answers and skips."""
 
 
-class ReviewQueue(Page[ReviewItem]):
+class ReviewQueue(Page[ReviewItem], Output):
     counts: dict[str, int]
     """All the tasks in review, by reason."""
 
