@@ -89,6 +89,7 @@ class SQLite(Backend):
             PRAGMA temp_store = MEMORY;
             PRAGMA cache_size = -16000;
             PRAGMA journal_size_limit = 67108864;
+            PRAGMA wal_autocheckpoint = 250;  -- writers wait for it. At the usual 1,000 pages, that was 30 ms
         """)
 
     def begin_write(self, key: str) -> str:

@@ -74,11 +74,11 @@ class Service(Reader):
         return await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case, caller))
 
     async def write_batch(self, project_id: str, use_case: Callable[[Project], T]) -> T:
-        """For one of many. While others write, it then rests as long as it took, so that none waits behind two."""
+        """For one of many. While others write, it then rests half as long as it took, so that few wait behind two."""
         began = time.monotonic()
         result = await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case))
         if self._written_at > began - BUSY_SECONDS:
-            await asyncio.sleep(min(time.monotonic() - began, BUSY_SECONDS))
+            await asyncio.sleep(min((time.monotonic() - began) / 2, BUSY_SECONDS))
         return result
 
     async def read(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:
@@ -104,8 +104,9 @@ class Service(Reader):
     def queued_writes(self) -> int:
         return self._writer.queued
 
-    def is_awaited(self, key: str) -> bool:
-        return self._writer.is_awaited(key)
+    def is_busy(self, key: str) -> bool:
+        """Whether a write is queued behind the one that is running under this key, or another has just been."""
+        return self._writer.is_awaited(key) or time.monotonic() < self._written_at + BUSY_SECONDS
 
     async def query(self, work: Callable[[Transaction], T]) -> T:
         """Read outside any project."""

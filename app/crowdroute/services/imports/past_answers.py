@@ -24,7 +24,7 @@ from crowdroute.services.project import Project
 
 Sets = dict[str, list[str]]  # the labels in each text of `principal_set`
 
-BATCH = 250  # answers in no order touch a page each, and workers wait for the transaction
+BATCH = 80  # answers in no order touch a page each, and workers wait for the transaction
 
 _NEW_TASKS = "{n} task(s) are new."
 _ONE_ID = "Say which column is the id with --column task=NAME, or --ignore the column that differs."

@@ -21,7 +21,7 @@ from crowdroute.services.imports.steps import STEPS, Rows, Step
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 
-STRETCH_SECONDS = 0.15  # the longest that another replica waits
+STRETCH_SECONDS = 0.5  # the longest that another replica waits. A third as long makes a large import a sixth slower
 ABANDONED_SECONDS = 3600  # far longer than staging takes
 
 _ONE = sa.select(imports).where(matches(imports, "project", "number"))
@@ -42,11 +42,11 @@ _DROP = _DROP_ALL.where(matches(staged, "number"))
 
 async def accept(service: Service, project_id: str, query: ImportQuery, plan: spool.Plan, path: Path) -> int:
     """Returns the import's id, once nothing can keep it from being applied."""
-    id = await service.write(project_id, partial(_begin, query, plan))
+    id = await service.write_batch(project_id, partial(_begin, query, plan))
     groups = spool.read(path)
     while group := await asyncio.to_thread(lambda: next(groups, None)):
         await service.write_batch(project_id, partial(_stage, plan, id, group))
-    await service.write(project_id, partial(_accept, plan, id))
+    await service.write_batch(project_id, partial(_accept, plan, id))
     return id
 
 
@@ -56,7 +56,7 @@ async def finish(service: Service, project_id: str) -> None:
     def stretch(project: Project) -> bool:
         """A commit rewrites every page touched, so batches share one for as long as no worker is about."""
         end = time.monotonic() + STRETCH_SECONDS
-        while (more := _step(project)) and not (project.ledger.leases or service.is_awaited(project_id)):
+        while (more := _step(project)) and not (project.ledger.leases or service.is_busy(project_id)):
             if time.monotonic() > end:
                 break
         return more
