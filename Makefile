@@ -30,8 +30,8 @@ bench: .venv/installed-dev
 bench-scale: .venv/installed
 	$(BIN)/python benchmarks/scale.py $(ARGS)
 
-bench-routes: .venv/installed
-	$(BIN)/python benchmarks/routes.py $(ARGS)
+bench-routes: .venv/installed-dev
+	PYTHONPATH=. $(BIN)/python benchmarks/routes.py $(ARGS)
 
 soak: .venv/installed
 	$(BIN)/python benchmarks/soak.py $(ARGS)

@@ -15,8 +15,8 @@ import crowdroute
 
 ANSWERED, OVERLAP = 0.3, 3
 REPEATS = 15
-PAGES = ["", "annotators", "annotators?order=answers", "annotators?order=id", "annotators?order=pace"]
-PAGES += ["annotators?order=gold", "annotators?search=w1", "annotator?id=w1", "annotator/act?id=w1", "tasks"]
+PAGES = ["", "workers", "workers?order=answers", "workers?order=id", "workers?order=pace"]
+PAGES += ["workers?order=gold", "workers?search=w1", "worker?id=w1", "worker/act?id=w1", "tasks"]
 PAGES += [
     "tasks?status=open",
     "tasks?label=c1&below=0.8",

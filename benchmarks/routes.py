@@ -1,5 +1,6 @@
 """Times the API's routes and the commands, at 10,000 tasks and 200 workers, and at ten times both.
 
+Label Studio's routes are timed against the real one, with as many tasks as there are workers.
 `pages.py` times the dashboard, and `webhooks.py` what is delivered. Any route that this leaves out is listed last.
 """
 
@@ -14,36 +15,28 @@ from functools import partial
 from typing import Any
 
 from pages import populate
-from peers import free_port
+from peers import free_port, label_studio
 from service import TOKEN, Client, serving, show, timed
 
 import crowdroute
+from tests.label_studio.people import Account
+from tests.support.service import connect
+from tests.support.webhooks import deliver
 
 REPEATS = 5
 QUERIES = {"/history": "?task=t1", "/voids/preview": "?worker=w1", "/participation": "?worker=p0"}
 KNOWN = {"{task}": "t1", "{worker}": "w1", "{format}": "csv", "{id}": "1"}
+ENDINGS = {"/webhooks/{id}": "/webhooks/1", "/v1/experiments/{id}": "/v1/experiments/1"}
+BY_COMMAND = ("POST /imports", "DELETE ")
 TERMS = {"places": 100, "tasks": 5, "cost": 0.01, "consent": "Yes."}
-COMMANDS = [
-    "status P",
-    "set P gold_rate=0.1",
-    "pause P",
-    "resume P",
-    "workers P",
-    "review P",
-    "rule P t7 c1",
-    "tokens P",
-]
-COMMANDS += ["export P results -o r.csv", "export P answers -o a.csv", "import P answers a.csv", "payout P -o p.csv"]
-COMMANDS += [
-    "inbox P",
-    "quarantine P",
-    "webhooks P",
-    "aggregate a.csv -o o.csv",
-    "check",
-    "backup b --project P",
-    "delete P --yes --force",
-]
-COMMANDS += ["restore b"]
+COMMANDS = """
+    status P; set P gold_rate=0.1; pause P; resume P; workers P; review P; rule P t7 c1; tokens P;
+    export P results -o r.csv; export P answers -o a.csv; import P answers a.csv; payout P -o p.csv;
+    inbox P; quarantine P; webhooks P; aggregate a.csv -o o.csv; check;
+    backup b --project P; delete P --yes --force; restore b
+"""
+
+Figures = dict[str, float | None]
 
 
 def steps(send: Callable[..., Any], tasks: int, closed: str) -> list[tuple[str, Any]]:
@@ -90,10 +83,10 @@ def steps(send: Callable[..., Any], tasks: int, closed: str) -> list[tuple[str, 
     ]
 
 
-def of_routes(admin: Client, tasks: int, closed: str) -> dict[str, float | None]:
+def of_routes(admin: Client, tasks: int, closed: str) -> Figures:
     paths = admin.send("GET", "/openapi.json")["paths"]
     routes = [f"{verb.upper()} {path.replace('/v1/projects/{project}', '')}" for path in paths for verb in paths[path]]
-    figures: dict[str, float | None] = dict.fromkeys(routes)
+    figures: Figures = dict.fromkeys(routes)
     for step, body in steps(admin.send, tasks, closed):
         route = next(each for each in routes if re.fullmatch(re.sub(r"{\w+}", "[^/]+", each), step))
         figures[route] = timed(partial(admin.send, *step.split(" "), body))
@@ -102,29 +95,55 @@ def of_routes(admin: Client, tasks: int, closed: str) -> dict[str, float | None]
         method, path = re.sub(r"{\w+}", lambda found: KNOWN.get(found[0], found[0]), route).split(" ")
         if method == "GET" and figures[route] is None and path != "/label-studio":
             figures[route] = timed(partial(admin.send, "GET", path + QUERIES.get(path, "")), REPEATS)
+    for route, path in ENDINGS.items():
+        figures[f"DELETE {route}"] = timed(partial(admin.send, "DELETE", path))
     return figures
 
 
-def measure(tasks: int, workers: int) -> dict[str, float | None]:
+def of_deliveries(admin: Client, url: str) -> Figures:
+    """Each names a label that the project lacks, and is quarantined."""
+    inbox, api = admin.send("POST", "/inboxes", {}), connect(url)
+    strays = ({"task": f"new{n}", "worker": "w1", "label": "lost"} for n in range(REPEATS))
+    figures: Figures = {"POST /v1/inboxes/{inbox}": timed(lambda: deliver(api, inbox, next(strays)), REPEATS)}
+    one, other, *_ = (f"/quarantine/{each['id']}" for each in admin.send("GET", "/quarantine")["items"])
+    figures["POST /quarantine/{id}/replay"] = timed(partial(admin.send, "POST", f"{one}/replay", {"label": "c1"}))
+    return figures | {"DELETE /quarantine/{id}": timed(partial(admin.send, "DELETE", other))}
+
+
+def of_label_studio(admin: Client, studio: Account, tasks: int) -> Figures:
+    link = {"url": studio.url, "token": studio.token, "project": studio.new_project(tasks)}
+    calls = [("POST", "", link), ("POST", "/sync", None), ("GET", "", None), ("DELETE", "", None)]
+    return {
+        f"{verb} /label-studio{path}": timed(partial(admin.send, verb, f"/label-studio{path}", body))
+        for verb, path, body in calls
+    }
+
+
+def measure(tasks: int, workers: int, studio: Account) -> Figures:
     closed = f"http://127.0.0.1:{free_port()}"
     os.environ |= {"CROWDROUTE_WEBHOOK_ALLOW_HOSTS": "127.0.0.1", "CROWDROUTE_PROVIDERS__CLOSED__URL": closed}
     with tempfile.TemporaryDirectory() as folder, serving(database := f"sqlite:///{folder}/routes.db") as (_, port):
         id = populate(crowdroute.Client(url := f"http://127.0.0.1:{port}", TOKEN), tasks, workers).id
-        figures = of_routes(Client(port, id), tasks, closed)
+        figures = of_routes(Client(port, id), tasks, closed) | of_deliveries(Client(port, id), url)
+        figures |= of_label_studio(Client(port, "studio"), studio, workers)
         env = os.environ | {"CROWDROUTE_URL": url, "CROWDROUTE_TOKEN": TOKEN, "CROWDROUTE_DATABASE_URL": database}
         run = partial(subprocess.run, env=env, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        for command in COMMANDS:
+        for command in COMMANDS.split(";"):
             words = [id if each == "P" else each for each in command.split()]
-            figures[command] = timed(partial(run, [sys.executable, "-m", "crowdroute", *words]))
+            figures[command.strip()] = timed(partial(run, [sys.executable, "-m", "crowdroute", *words]))
         return figures
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    small, large = measure(10_000, 200), measure(100_000, 2_000)
+    with label_studio() as (_, port, token):
+        studio = Account(f"http://127.0.0.1:{port}", token)
+        small, large = measure(10_000, 200, studio), measure(100_000, 2_000, studio)
     rows = ((name, usual, large[name], large[name] / usual) for name, usual in small.items() if usual)
     show(["ms", "Usual", "Ten times", "Ratio"], rows)
-    print("Not timed:", ", ".join(name for name, usual in small.items() if not usual))
+    print(
+        "Not timed:", ", ".join(name for name, usual in small.items() if not usual and name not in BY_COMMAND) or "none"
+    )
 
 
 if __name__ == "__main__":

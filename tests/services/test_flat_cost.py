@@ -10,7 +10,7 @@ from crowdroute.schemas.fields import Paging
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery, TaskUpload
 from crowdroute.services.answering import answer_log, answers
-from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.campaigns import catalogue, projects, tasks
 from crowdroute.services.leasing import assignments
 from crowdroute.services.people import reliability
 from crowdroute.services.quality import audits, review, rulings, voids
@@ -57,7 +57,7 @@ def instructions_by_request(path, size):
             "correct": lambda: project.answer(task="t7", worker="other", label="cat", next=True),
             "cancel": lambda: project.do(tasks.change, "t9", TaskChange(cancelled=True)),
             "list leases": lambda: project.do(assignments.search, AssignmentQuery()),
-            "list review": lambda: project.do(tasks.search, TaskQuery(status="review")),
+            "list review": lambda: project.do(catalogue.search, TaskQuery(status="review")),
             "answers of a task": lambda: project.do(answer_log.search, AnswerQuery(task="t7")),
             "answers of a pair": lambda: project.do(answer_log.search, AnswerQuery(task="t7", worker="ahead")),
             "answers of a worker": lambda: project.do(answer_log.search, AnswerQuery(worker="other")),

@@ -10,7 +10,7 @@ from crowdroute.schemas.projects import ProjectChange
 from crowdroute.schemas.quality import VoidRequest
 from crowdroute.services import idempotency
 from crowdroute.services.answering import sweeps
-from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.campaigns import catalogue, projects
 from crowdroute.services.quality import voids
 from crowdroute.services.refitting import refits
 from tests.support.direct import Direct, open_service
@@ -36,7 +36,7 @@ def test_answers_and_corrections_that_a_snapshot_missed_are_kept(project):
     project.answer(task="t21", worker="w0", label="dog")
     before = project.answer(task="t22", worker="w0", label="dog").task.confidence
     project.publish(refit)
-    results = [project.do(tasks.read, id) for id in ("t20", "t21", "t22")]
+    results = [project.do(catalogue.read, id) for id in ("t20", "t21", "t22")]
     assert [task.label for task in results] == ["dog", "dog", "dog"]
     assert results[1].confidence == pytest.approx(results[2].confidence)
     assert results[2].confidence > before
@@ -47,9 +47,9 @@ def test_an_older_refit_never_replaces_a_newer_one(project):
     for number in range(20):
         project.answer(task=f"t{number}", worker="w3", label="cat")
     project.publish(project.snapshot())
-    newer = project.do(tasks.read, "t0")
+    newer = project.do(catalogue.read, "t0")
     project.publish(older)
-    assert project.do(tasks.read, "t0") == newer
+    assert project.do(catalogue.read, "t0") == newer
 
 
 def test_a_refit_that_died_halfway_is_due_again_and_harms_nothing_meanwhile(project):
@@ -89,7 +89,7 @@ def test_a_refit_does_not_bring_back_an_answer_that_was_voided_after_its_snapsho
     refit = project.snapshot()
     project.do(voids.void, VoidRequest(worker="w0"))
     project.publish(refit)
-    assert (project.do(tasks.read, "t20").label, project.do(tasks.read, "t20").confidence) == (
+    assert (project.do(catalogue.read, "t20").label, project.do(catalogue.read, "t20").confidence) == (
         None,
         pytest.approx(0.5, abs=0.1),
     )
@@ -98,16 +98,16 @@ def test_a_refit_does_not_bring_back_an_answer_that_was_voided_after_its_snapsho
 def test_a_refit_does_not_reopen_a_task_for_a_hair_but_a_new_target_does(project):
     refit = project.snapshot()
     project.publish(refit)
-    confidence = project.do(tasks.read, "t20").confidence
+    confidence = project.do(catalogue.read, "t20").confidence
     project.do(projects.change, ProjectChange(target_confidence=confidence - 1e-6))
 
     def weakened(share):
         project.publish(replace(refit, evidence=refit.evidence * share))
-        return project.do(tasks.read, "t20")
+        return project.do(catalogue.read, "t20")
 
     slightly = weakened(0.98)
     assert (slightly.status, slightly.confidence < confidence - 1e-6) == ("done", True)
     assert weakened(0.3).status == weakened(0.98).status == "open"
     assert weakened(1).status == weakened(0.98).status == "done"
     project.do(projects.change, ProjectChange(target_confidence=confidence))
-    assert project.do(tasks.read, "t20").status == "open"
+    assert project.do(catalogue.read, "t20").status == "open"

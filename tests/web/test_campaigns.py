@@ -108,7 +108,7 @@ def test_an_admin_changes_the_guidelines_retires_old_gold_and_reopens_tasks(api,
     expect(worker.locator(".choice span")).to_have_text(["house cat", "dog", "lion"])
 
     follow(visit(page, project, "tasks", label="house cat"), "Reopen…")
-    expect(page.get_by_role("main")).to_contain_text("no active annotator could be asked")
+    expect(page.get_by_role("main")).to_contain_text("no active worker could be asked")
     page.get_by_label("Who may answer").select_option("The same ones too")
     press(page, "Preview")
     press(page, "Reopen 2 tasks")

@@ -37,7 +37,7 @@ def test_from_an_empty_service_to_a_payout(api, page, new_page, complaints):
     page.get_by_role("button", name="Import 2 rows").click()
     follow(page, "What is next")
 
-    follow(page, "Add annotators")
+    follow(page, "Add workers")
     page.get_by_label("Name or id").fill("w1")
     page.get_by_label("Price an answer").fill("0.25")
     press(page, "Add")
@@ -90,18 +90,18 @@ def test_the_careless_and_the_biased_are_found_and_a_newcomer_is_unknown(api, pa
     project = campaign(api)
     visit(page, project)
     assert column(page, "Least trusted", 2) == ["low accuracy", "misses “cat”"]
-    follow(page, "Annotators")
-    assert column(page, "Annotators")[-3:] == ["biased", "careless", "newcomer"]
-    assert column(page, "Annotators", 1)[-1] == "unknown"
+    follow(page, "Workers")
+    assert column(page, "Workers")[-3:] == ["biased", "careless", "newcomer"]
+    assert column(page, "Workers", 1)[-1] == "unknown"
     assert page.locator("circle.dot").count() == 5
     follow(page, "Accuracy")
-    assert column(page, "Annotators")[::5] == ["careless", "newcomer"]
-    for heading in ("Annotator", "Gold", "Answers", "Pace", "Status", "Price"):
+    assert column(page, "Workers")[::5] == ["careless", "newcomer"]
+    for heading in ("Worker", "Gold", "Answers", "Pace", "Status", "Price"):
         follow(page, heading)
-    assert column(page, "Annotators")[:3] == ["good-1", "good-2", HOSTILE]
-    page.get_by_label("Search annotators").fill("BIAS")
+    assert column(page, "Workers")[:3] == ["good-1", "good-2", HOSTILE]
+    page.get_by_label("Search workers").fill("BIAS")
     strike(page, "Enter")
-    assert column(page, "Annotators") == ["biased"]
+    assert column(page, "Workers") == ["biased"]
 
     follow(page, "biased")
     expect(page.get_by_title("Said dog for cat")).to_have_text(re.compile(r"9\d%|100%"))
@@ -114,7 +114,7 @@ def test_a_void_is_previewed_done_and_undone(api, page):
     project.say("t0", w0="cat", w1="dog")
     project.say("t1", w0="cat", w1="cat")
     project.say("t2", w0="cat")
-    visit(page, project, "annotator", id="w0")
+    visit(page, project, "worker", id="w0")
     follow(page, "Suspend or void…")
     expect(page.locator("main")).to_contain_text(
         re.compile(r"1 label would change\s+1 task would be left .* 3 would fall")
@@ -255,8 +255,8 @@ def test_the_model_page_draws_curves_saves_settings_and_starts_an_audit(api, pag
     assert [project.task(each["task"])["answers"] for each in drawn] == [0] * 5
 
 
-def test_an_annotators_page_shows_their_topics(api, page):
-    visit(page, specialists(api), "annotator", id="w0")
+def test_a_workers_page_shows_their_topics(api, page):
+    visit(page, specialists(api), "worker", id="w0")
     accuracy = dict(zip(column(page, "Topics"), column(page, "Topics", 1), strict=True))
     assert float(accuracy["law"].rstrip("%")) > float(accuracy["medicine"].rstrip("%")) + 20
 

@@ -156,7 +156,7 @@ def test_every_page_is_safe_accessible_and_fits(api, crowded, page, width, schem
 
 def test_every_page_of_an_empty_project_says_what_to_do(api, page):
     project = api.project(0, 0)
-    for name, advice in [("", "Upload tasks"), ("annotators", "upload a list"), ("tasks", "Upload a spreadsheet")]:
+    for name, advice in [("", "Upload tasks"), ("workers", "upload a list"), ("tasks", "Upload a spreadsheet")]:
         expect(visit(page, project, name).get_by_role("link", name=advice)).to_be_visible()
     for name in ("review", "audit", "gold", "webhooks"):
         expect(visit(page, project, name).locator(".empty")).to_be_visible()

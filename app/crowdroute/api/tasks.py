@@ -14,7 +14,7 @@ from crowdroute.schemas.tasks import (
     TaskUpload,
     TaskView,
 )
-from crowdroute.services.campaigns import relabelling, reopening, tasks
+from crowdroute.services.campaigns import catalogue, relabelling, reopening, tasks
 
 routes = router(StaffRoute, "Tasks")
 
@@ -27,7 +27,7 @@ async def upload_tasks(call: Call, items: Annotated[Batch[TaskUpload], Body()]) 
 
 @routes.get("/tasks")
 async def list_tasks(call: Call, query: Annotated[TaskQuery, Query()]) -> Page[TaskView]:
-    return await call.read(lambda project: tasks.search(project, query))
+    return await call.read(lambda project: catalogue.search(project, query))
 
 
 @routes.post("/reopenings")
@@ -44,7 +44,7 @@ async def retire_gold(call: Call, query: Annotated[GoldRetirement, Query()]) -> 
 
 @routes.get("/tasks/{task:text}")
 async def read_task(call: Call, task: Id) -> TaskView:
-    return await call.read(lambda project: tasks.read(project, task))
+    return await call.read(lambda project: catalogue.read(project, task))
 
 
 @routes.patch("/tasks/{task:text}")

@@ -1,6 +1,7 @@
 """`crowdroute demo`: a throw-away service, and a simulated crowd at work in it."""
 
 import secrets
+import signal
 import socket
 import tempfile
 import threading
@@ -29,6 +30,7 @@ FOREVER = 10**7  # seconds
 
 def run(port: int | None, tasks: int, seed: int, stay: bool) -> None:
     console, crowd, token = Console(highlight=False, soft_wrap=True), SimulatedCrowd(tasks, seed), secrets.token_hex(16)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # which then clears up as Ctrl-C does
     clock = Clock(behind=HEAD_START * tasks if stay else FOREVER)
     with tempfile.TemporaryDirectory() as folder, _listen(port) as listener:
         config = Config(database_url=f"sqlite:///{folder}/demo.db", admin_token=SecretStr(token))

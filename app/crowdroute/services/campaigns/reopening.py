@@ -13,7 +13,7 @@ from crowdroute.schemas.tasks import Reopened, Reopening
 from crowdroute.services.answering import beliefs, sweeps
 from crowdroute.services.answering.settling import move, settle
 from crowdroute.services.campaigns import forecasts
-from crowdroute.services.campaigns.tasks import matching
+from crowdroute.services.campaigns.catalogue import matching
 from crowdroute.services.project import Project
 from crowdroute.services.service import Service
 

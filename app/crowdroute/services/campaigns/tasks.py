@@ -1,38 +1,30 @@
-"""Uploading, changing and reading tasks."""
+"""Uploading and changing tasks."""
 
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
-from crowdroute.db.conditions import COUNTED, STARTED
 from crowdroute.db.records import Task
-from crowdroute.db.sql import among, constant, packed, unindexed
-from crowdroute.db.tables import SPAN, answers, contents, tasks
+from crowdroute.db.tables import contents, tasks
 from crowdroute.db.transaction import Row
 from crowdroute.errors import Invalid
 from crowdroute.files.documents import merged, without_hidden
-from crowdroute.schemas.fields import Counts, Page, from_json, to_json
-from crowdroute.schemas.tasks import Ruling, TaskChange, TaskFilter, TaskQuery, TaskUpload, TaskView
+from crowdroute.schemas.fields import Counts, from_json, to_json
+from crowdroute.schemas.tasks import Ruling, TaskChange, TaskUpload, TaskView
 from crowdroute.services.answering import beliefs
 from crowdroute.services.answering.settling import move, place, put_on_offer, settle
-from crowdroute.services.campaigns import queues
+from crowdroute.services.campaigns import catalogue, queues
+from crowdroute.services.campaigns.catalogue import DOCUMENTS
 from crowdroute.services.leasing import leases
-from crowdroute.services.project import Project, first_of_each, page
+from crowdroute.services.project import Project, first_of_each
 from crowdroute.services.quality import judging, rulings
 from crowdroute.services.refitting import guiding
 from crowdroute.services.state.setup import NO_QUEUE, Setup
 
 LEAST_PRIOR = 1e-9  # a prior of zero could never be outweighed, however many workers disagreed
 PRIOR_ROUNDING = 0.02  # how far from 1 a sum of rounded probabilities may be
-
-_DOCUMENTS = ("data", "meta", "features")
-_CONTENTS = sa.select(contents).where(among(contents.c.task, "tasks"))
-_OLDEST_VERSION = (
-    sa.select(sa.func.min(answers.c.guidelines)).where(answers.c.task == tasks.c.number, COUNTED).scalar_subquery()
-)
 
 
 Draft = tuple[str, str | None, str | None, str | None, TaskChange | None]  # an id, the documents as JSON, the rest
@@ -51,7 +43,7 @@ def store(project: Project, drafts: Sequence[Draft], places: Sequence[int], merg
     queues.register(project, (fields.queue for draft in drafts if (fields := draft[4]) and fields.queue))
     new = [draft[0] not in known for draft in drafts]
     add(project, list(compress(drafts, new)), list(compress(places, new)))
-    stored = _contents(project, list(known.values()))
+    stored = catalogue.contents_of(project, list(known.values()))
     changed, changed_contents = [], []
     for at, draft in zip(places, drafts, strict=True) if known else ():
         if task := known.get(draft[0]):
@@ -83,7 +75,7 @@ def add(project: Project, drafts: Sequence[Draft], places: Sequence[int], offere
     project.tx.load(tasks, ("number", "id", "place"), bare, **fresh)
     project.tx.load(tasks, ("number", "id", "place", "priority", "queue"), plain, **fresh)
     project.tx.insert_many(tasks, others)
-    used = {name: texts for name, texts in zip(_DOCUMENTS, documents, strict=True) if any(texts)}
+    used = {name: texts for name, texts in zip(DOCUMENTS, documents, strict=True) if any(texts)}
     project.tx.load(contents, ("task", *used), list(zip(numbers, *used.values(), strict=True)), created_at=project.now)
     project.ledger.featured |= "features" in used
     if offered and guiding.is_guided(project):
@@ -96,8 +88,10 @@ def change(project: Project, id: str, fields: TaskChange) -> TaskView:
     task = project.task(id)
     _apply(project, task, fields)
     queues.register(project, [task.queue])
-    _save(project, [task], _content_edits(task, draft_of(id, fields), _contents(project, [task])[task.number]))
-    return views(project, [task])[0]
+    _save(
+        project, [task], _content_edits(task, draft_of(id, fields), catalogue.contents_of(project, [task])[task.number])
+    )
+    return catalogue.views(project, [task])[0]
 
 
 def make_gold(project: Project, id: str, label: str | None) -> None:
@@ -106,72 +100,6 @@ def make_gold(project: Project, id: str, label: str | None) -> None:
     if task.truth is not None and project.setup.name(task.truth) != label:
         rulings.rule(project, [Ruling(task=id, label=None)])
     change(project, id, TaskChange(gold=label))
-
-
-def shown(project: Project, found: Sequence[Task]) -> dict[str, Any]:
-    """Each one's `data`, by its id."""
-    data = project.data(task.number for task in found)
-    return {task.id: data[task.number] for task in found}
-
-
-def read(project: Project, id: str) -> TaskView:
-    return views(project, [project.task(id)])[0]
-
-
-def search(project: Project, query: TaskQuery, reach: int = SPAN) -> Page[TaskView]:
-    """It looks at no more than `reach` tasks. A page that this cuts short has a cursor, even if it is empty."""
-    found, last = matching(project, query), min(int(query.cursor or 0) + reach, project.ledger.tasks)
-    base = project.ledger.base
-    rows, cursor = page(project.tx, found.where(tasks.c.number <= base + last), tasks.c.number, query, base)
-    cursor = cursor or (str(last) if last < project.ledger.tasks else None)
-    return Page(items=views(project, [Task.load(row) for row in rows]), next_cursor=cursor)
-
-
-def matching(project: Project, query: TaskFilter) -> sa.Select[Any]:
-    """The caller keeps it to the project's range."""
-    found = Task.select()
-    if status := query.status or (query.reason and "review"):
-        found = found.where(tasks.c.status == constant(status))
-    if query.reason:
-        found = found.where(tasks.c.reason == query.reason)
-    if query.queue:
-        found = found.where(unindexed(tasks.c.queue) == query.queue)
-    if query.label:
-        label = project.setup.position(query.label, "label")
-        found = found.where(sa.func.coalesce(tasks.c.truth, tasks.c.label) == label)
-    if query.decided_by == "model":
-        found = found.where(tasks.c.prediction.is_not(None), tasks.c.answers == 0, tasks.c.truth.is_(None))
-    elif query.decided_by:
-        found = found.where(tasks.c.truth_source == constant(query.decided_by))
-    if query.below is not None:
-        found = found.where(STARTED, tasks.c.truth.is_(None), tasks.c.confidence < query.below)
-    if query.search:
-        found = found.where(sa.func.replace(tasks.c.id, query.search, "") != tasks.c.id)  # the same on both databases
-    if query.before_version:
-        found = found.where(STARTED, query.before_version > _OLDEST_VERSION)
-    return found
-
-
-def views(project: Project, found: Sequence[Task]) -> list[TaskView]:
-    stored = _contents(project, found)
-    return [
-        TaskView(
-            **beliefs.state_of(project.setup, task),
-            **{name: from_json(getattr(stored[task.number], name)) for name in _DOCUMENTS},
-            priority=task.priority,
-            queue=task.queue or None,
-            topic=task.topic,
-            prediction=beliefs.by_label(project.setup, task.prediction),
-            gold=project.setup.name(task.truth) if task.truth_source == "gold" else None,
-            prior=beliefs.by_label(project.setup, task.prior),
-        )
-        for task in found
-    ]
-
-
-def _contents(project: Project, found: Sequence[Task]) -> dict[int, Row]:
-    rows = project.tx.all(_CONTENTS, tasks=packed(task.number for task in found))
-    return {row.task: row for row in rows}
 
 
 def _new(project: Project, task: Task, fields: TaskChange, at: int) -> Task:
@@ -189,13 +117,13 @@ def draft_of(id: str, fields: TaskChange) -> Draft:
 
 def _content_edits(task: Task, draft: Draft, stored: Row, merge: bool = False) -> list[dict[str, Any]]:
     cleared = draft[4].model_fields_set if draft[4] else ()
-    given = {name: text for name, text in zip(_DOCUMENTS, draft[1:4], strict=True) if text or name in cleared}
+    given = {name: text for name, text in zip(DOCUMENTS, draft[1:4], strict=True) if text or name in cleared}
     edits = {name: text for name, text in given.items() if text != getattr(stored, name)}
     if merge and edits:
-        old, new = ({name: from_json(texts.get(name)) for name in _DOCUMENTS} for texts in (stored._asdict(), given))
+        old, new = ({name: from_json(texts.get(name)) for name in DOCUMENTS} for texts in (stored._asdict(), given))
         made = old | {name: merged(old[name], new[name]) for name in edits}
         made["data"] = without_hidden(made["data"], old["meta"], new["data"], new["meta"])
-        edits = {name: to_json(made[name]) for name in _DOCUMENTS if made[name] != old[name]}
+        edits = {name: to_json(made[name]) for name in DOCUMENTS if made[name] != old[name]}
     task.erased = task.erased and not edits.get("data")
     return [{"task": stored.task, **edits}] if edits else []
 

@@ -16,7 +16,7 @@ from crowdroute.files.layout import Layout
 from crowdroute.files.sheet import some
 from crowdroute.files.table import Table, is_empty
 from crowdroute.schemas.fields import MAX_BATCH
-from crowdroute.services.campaigns import tasks
+from crowdroute.services.campaigns import catalogue
 from crowdroute.services.imports import history
 from crowdroute.services.imports.desk import WORKER_FIELDS, Desk, blaming, check_fields, check_ids, encoded
 from crowdroute.services.imports.history import Past
@@ -86,7 +86,7 @@ class _Checker:
         if not self.found.own:
             table = table.keep(table["task"].where(lambda id: id not in known) & table["task"].firsts())
         ids, (data, meta) = table["task"].cells(), self.content.of(table)
-        stored = tasks.shown(project, list(known.values())) if any(data) else {}
+        stored = catalogue.shown(project, list(known.values())) if any(data) else {}
         seen, rows = self._desk.scratch.holding([f"task {id}" for id in ids]), []
         texts = zip(ids, encoded(table, "data", data), encoded(table, "meta", meta), strict=True)
         for at, (id, shown, hidden) in enumerate(texts):

@@ -16,7 +16,7 @@ from crowdroute.schemas.fields import from_micros
 from crowdroute.schemas.label_studio import RemoteTask
 from crowdroute.schemas.tasks import TaskUpload
 from crowdroute.schemas.workers import WorkerUpload
-from crowdroute.services.campaigns import tasks
+from crowdroute.services.campaigns import catalogue, tasks
 from crowdroute.services.label_studio import twins
 from crowdroute.services.label_studio.links import Link
 from crowdroute.services.label_studio.twins import Twin
@@ -73,7 +73,7 @@ def _new_ids(project: Project, link: Link, found: Sequence[RemoteTask]) -> dict[
     """A task that is here already under its id is the same one, unless it is taken, or shows something else."""
     wanted = {remote.id: _valid(own_id(remote.data, link.id_key)) or str(remote.id) for remote in found}
     here = project.tasks(wanted.values())
-    shown = tasks.shown(project, list(here.values()))
+    shown = catalogue.shown(project, list(here.values()))
     twinned = twins.by_task(project, (task.number for task in here.values()))
     taken = {id for id, task in here.items() if task.number in twinned}
     ids: dict[int | None, str] = {}

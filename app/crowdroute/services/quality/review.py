@@ -16,7 +16,7 @@ from crowdroute.db.sql import among, constant, in_order, matches, packed, spanne
 from crowdroute.db.tables import answers, results, tasks
 from crowdroute.schemas.quality import History, Opinion, Result, ReviewItem, ReviewQuery, ReviewQueue, Step
 from crowdroute.services.answering import answer_log, beliefs
-from crowdroute.services.campaigns.tasks import views
+from crowdroute.services.campaigns.catalogue import views
 from crowdroute.services.project import Project
 from crowdroute.services.state.setup import Setup
 

@@ -2,7 +2,6 @@
 
 from crowdroute.web.pages import (
     access,
-    annotators,
     connections,
     entrances,
     files,
@@ -14,6 +13,7 @@ from crowdroute.web.pages import (
     public_links,
     review,
     tasks,
+    workers,
 )
 
 ROUTERS = (
@@ -23,7 +23,7 @@ ROUTERS = (
     projects.creation_routes,
     projects.routes,
     overview.routes,
-    annotators.routes,
+    workers.routes,
     tasks.routes,
     review.routes,
     modelling.routes,

@@ -11,7 +11,7 @@ from crowdroute.schemas.fields import Id
 from crowdroute.schemas.quality import HistoryQuery
 from crowdroute.schemas.tasks import Ruling, TaskChange, TaskQuery
 from crowdroute.services.answering import answer_log
-from crowdroute.services.campaigns import projects, tasks
+from crowdroute.services.campaigns import catalogue, projects, tasks
 from crowdroute.services.leasing import assignments
 from crowdroute.services.project import Project
 from crowdroute.services.quality import review, rulings
@@ -34,7 +34,7 @@ async def search(visit: Visit, everywhere: bool = False) -> Response:
     unindexed = (query.search, query.label, query.queue, query.below, query.before_version)
     is_indexed = not any(unindexed) and query.decided_by in (None, "gold")
     reach = SPAN if everywhere or is_indexed else REACH
-    page, project = await visit.read(lambda project: (tasks.search(project, query, reach), projects.read(project)))
+    page, project = await visit.read(lambda project: (catalogue.search(project, query, reach), projects.read(project)))
     is_cut_short = page.next_cursor is not None and len(page.items) < PAGE
     return visit.page("tasks.html", page=page, project=project, query=query, is_cut_short=is_cut_short)
 
@@ -42,7 +42,7 @@ async def search(visit: Visit, everywhere: bool = False) -> Response:
 @routes.get("/gold")
 async def gold(visit: Visit) -> Response:
     query = forms.parsed(TaskQuery, visit.query_params, limit=PAGE, decided_by="gold")
-    page, project = await visit.read(lambda project: (tasks.search(project, query), projects.read(project)))
+    page, project = await visit.read(lambda project: (catalogue.search(project, query), projects.read(project)))
     return visit.page("gold.html", page=page, project=project)
 
 
@@ -52,7 +52,7 @@ async def show(visit: Visit) -> Response:
 
     def read(project: Project) -> dict[str, Any]:
         return {
-            "task": tasks.read(project, id),
+            "task": catalogue.read(project, id),
             "labels": project.setup.labels,
             "target": project.setup.settings.target_confidence,
             "history": review.history(project, id),

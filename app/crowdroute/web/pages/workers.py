@@ -25,8 +25,8 @@ MOST_BARS = 40
 DISAGREEMENTS = 20
 
 
-@routes.get("/annotators")
-async def annotators(
+@routes.get("/workers")
+async def crowd(
     visit: Visit,
     order: Order = "accuracy",
     way: Literal["up", "down"] = "down",
@@ -51,7 +51,7 @@ async def annotators(
         }
 
     asked = {"order": order, "way": way, "search": search, "page": page, "size": PAGE, "enough": ENOUGH_CHECKED}
-    return visit.page("annotators.html", **asked, **await visit.read(read))
+    return visit.page("workers.html", **asked, **await visit.read(read))
 
 
 def _bars(volumes: Floats, ids: list[str]) -> list[tuple[str, float]]:
@@ -61,15 +61,15 @@ def _bars(volumes: Floats, ids: list[str]) -> list[tuple[str, float]]:
     return [(f"{len(run):,} workers", float(run.sum())) for run in np.array_split(volumes, MOST_BARS)]
 
 
-@routes.post("/annotators")
-@form_of(annotators)
+@routes.post("/workers")
+@form_of(crowd)
 async def add(visit: Visit) -> Response:
     new = forms.parsed(WorkerUpload, {name: text for name, text in visit.sent.items() if text})
     await visit.write_and_sweep(lambda project: workers.upload(project, [new]))
-    return visit.go("annotator", "Saved. Make a link, and they can start.", id=new.id)
+    return visit.go("worker", "Saved. Make a link, and they can start.", id=new.id)
 
 
-@routes.get("/annotator")
+@routes.get("/worker")
 async def show(visit: Visit) -> Response:
     id = visit.query_params.get("id", "")
 
@@ -88,26 +88,26 @@ async def show(visit: Visit) -> Response:
             "voids": [each for each in voids.in_force(project, number) if each.answer is None],
         }
 
-    return visit.page("annotator.html", enough=ENOUGH_CHECKED, **await visit.read(read))
+    return visit.page("worker.html", enough=ENOUGH_CHECKED, **await visit.read(read))
 
 
-@routes.post("/annotator")
+@routes.post("/worker")
 @form_of(show)
 async def change(visit: Visit, id: Id) -> Response:
     fields = forms.parsed(WorkerChange, visit.sent)
     await visit.write_and_sweep(lambda project: workers.change(project, id, fields))
     if "suspended" not in fields.model_fields_set:
-        return visit.go("annotator", "Saved.", id=id)
-    return visit.go("annotator", "They are suspended." if fields.suspended else "They are reinstated.", id=id)
+        return visit.go("worker", "Saved.", id=id)
+    return visit.go("worker", "They are suspended." if fields.suspended else "They are reinstated.", id=id)
 
 
-@routes.get("/annotator/act")
+@routes.get("/worker/act")
 async def preview(visit: Visit, id: Id) -> Response:
     worker, found = await visit.read(lambda project: (project.setup.worker(id), void_preview.of_worker(project, id)))
     return visit.page("act.html", worker=worker, preview=found)
 
 
-@routes.post("/annotator/void")
+@routes.post("/worker/void")
 @form_of(show)
 async def void(visit: Visit, id: Id) -> Response:
     request = forms.parsed(VoidRequest, visit.sent, worker=id)
@@ -117,11 +117,11 @@ async def void(visit: Visit, id: Id) -> Response:
             workers.change(project, id, WorkerChange(suspended=True))
         return voids.void(project, request).answers
 
-    return visit.go("annotator", f"{await visit.write_and_sweep(act):,} answers are voided.", id=id)
+    return visit.go("worker", f"{await visit.write_and_sweep(act):,} answers are voided.", id=id)
 
 
-@routes.post("/annotator/restore")
+@routes.post("/worker/restore")
 @form_of(show)
 async def restore(visit: Visit, id: Id, void: Number) -> Response:
     await visit.write_and_sweep(lambda project: voids.undo(project, void))
-    return visit.go("annotator", "Their answers count again.", id=id)
+    return visit.go("worker", "Their answers count again.", id=id)
