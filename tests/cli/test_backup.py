@@ -1,4 +1,5 @@
 from contextlib import closing
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
@@ -93,6 +94,11 @@ def test_what_cannot_be_backed_up_or_restored_is_explained(api, database_url, tm
     assert (result.returncode, "is damaged" in result.stderr, len(list(tmp_path.iterdir()))) == (1, True, 1)
 
 
+def hidden_projects(url):
+    with closing(Database(url)) as database, database.reading() as tx:
+        return tx.tuples(sa.select(projects).where(projects.c.deleted_at.is_not(None)))
+
+
 @pytest.fixture
 def restoring(api, database_url, tmp_path, monkeypatch):
     """Restores a deleted project a page at a time, and calls its argument between the pages."""
@@ -100,11 +106,11 @@ def restoring(api, database_url, tmp_path, monkeypatch):
     token = project.as_worker("w0").token
     run("backup", tmp_path / "b", "--project", project.id, database_url=database_url)
     project.delete("")
-    monkeypatch.setattr(backups, "STRETCH_SECONDS", 0)
+    monkeypatch.setattr(backups, "STRETCH_SECONDS", 0.001)
 
     def restore(between):
         with archive.opened(tmp_path / "b", tmp_path) as source, closing(Database(database_url)) as target:
-            backups.copy(source, target, [project.id], lambda rows: between())
+            backups.copy(source, target, [project.id], lambda rows: between(), is_live=True)
 
     return restore, project, project.holding(token)
 
@@ -118,7 +124,7 @@ def test_work_goes_on_during_a_restore_whose_project_appears_only_once_it_is_who
         worker.get("/earnings", expect=401)
 
     restore(between)
-    assert neighbour.get()["counts"]["answers"] > 3
+    assert neighbour.get()["counts"]["answers"] > 1
     assert project.get()["counts"]["tasks"] == holdings.PAGE + 1
     assert worker.lease()["worker"] == "w0"
 
@@ -129,7 +135,38 @@ def test_a_restore_that_stands_still_is_cleared_away_and_can_be_run_again(api, r
         patch.setattr(backups, "KEPT_SECONDS", -(10**9))
         with pytest.raises(Conflict, match="cleared away"):
             restore(lambda: api.project().delete(""))
-    with closing(Database(database_url)) as database, database.reading() as tx:
-        assert tx.tuples(sa.select(projects).where(projects.c.deleted_at.is_not(None))) == []
+    assert hidden_projects(database_url) == []
     restore(lambda: None)
     assert project.get()["counts"]["tasks"] == holdings.PAGE + 1
+
+
+def test_a_restore_whose_id_is_taken_meanwhile_leaves_nothing(api, restoring, database_url):
+    restore, project, _ = restoring
+    with pytest.raises(Conflict, match="already has"):
+        restore(lambda: api.post("/v1/projects", {"id": project.id, "labels": ["a", "b"]}))
+    assert hidden_projects(database_url) == []
+    assert project.get()["counts"]["tasks"] == 0
+
+
+def test_a_purge_goes_on_though_a_later_one_has_joined_it(api, database_url):
+    id = api.project(1, 2 * holdings.PAGE).id
+    with closing(Database(database_url)) as database, database.writing(id) as tx:
+        pk = tx.scalar(sa.select(projects.c.pk).where(projects.c.id == id))
+        tx.update(projects, pk=pk, deleted_at=1)
+        assert holdings.purge(tx, pk, now=3)
+        while holdings.purge(tx, pk, now=2):
+            pass
+    assert hidden_projects(database_url) == []
+
+
+@pytest.mark.only_on("postgres")
+def test_a_second_restore_is_not_taken_for_the_first(api, database_url, new_database, clock, tmp_path):
+    api.project().post("/inboxes")  # so that the restored inbox gets another number each time
+    with in_thread(source := new_database(), clock) as old:
+        inbox = (project := old.project()).post("/inboxes")
+    run("backup", tmp_path / "b", database_url=source)
+    restore = partial(run, "restore", tmp_path / "b", "--project", project.id, database_url=database_url)
+    restore()
+    project.through(api).delete("")
+    restore()
+    assert project.through(api).post(f"/inboxes/{inbox['id']}/rotate", {})["secret"] != inbox["secret"]

@@ -1,5 +1,6 @@
 """All the rows of a project, in whatever table: copying them to another database, and clearing them away."""
 
+import math
 import secrets
 from collections.abc import Iterator
 from functools import cache
@@ -29,9 +30,9 @@ _TABLES = [table for table in metadata.sorted_tables if table not in (projects, 
 _PROJECT = sa.select(projects).where(matches(projects, "pk"))
 _PK = sa.select(projects.c.pk).where(matches(projects, "id"))
 _DELETE = projects.delete().where(matches(projects, "pk"))
-_RENAME = projects.update().values(id=sa.bindparam("name"), deleted_at=sa.bindparam("until"))
-_KEEP = _RENAME.where(projects.c.id == sa.bindparam("own"))
-_CONDEMN = _RENAME.where(projects.c.pk == sa.bindparam("key"), projects.c.deleted_at <= sa.bindparam("until"))
+_RENAME = projects.update().values(id=sa.bindparam("name"))
+_KEEP = _RENAME.where(projects.c.id == sa.bindparam("own")).values(deleted_at=sa.bindparam("until"))
+_CONDEMN = _RENAME.where(projects.c.pk == sa.bindparam("key"), projects.c.deleted_at <= sa.bindparam("now"))
 
 
 class Copy:
@@ -41,7 +42,7 @@ class Copy:
         """It gets a new key, and its numbers a new range."""
         [project] = source.all(_PROJECT, pk=pk)
         self._source, self._id, self._alias = source, project.id, f" copy {secrets.token_hex(8)}"
-        fields = project._asdict() | {"id": self._alias, "deleted_at": until}
+        fields = project._asdict() | {"id": self._alias, "deleted_at": until, "revision": secrets.randbits(62)}
         del fields["pk"]
         target.load(projects, list(fields), [tuple(fields.values())])
         self._keys = pk, (new_pk := target.scalar(_PK, id=self._alias))
@@ -64,6 +65,10 @@ class Copy:
                 else:
                     copy_serial(target, table, rows)
 
+    def discard(self, target: Transaction) -> bool:
+        """Delete a page of it, unless it has been revealed. Returns whether there is more."""
+        return purge(target, self._keys[1], math.inf)
+
     def _rename(self, target: Transaction, name: str, until: float | None) -> None:
         if not target.run(_KEEP, own=self._alias, name=name, until=until):
             raise Conflict(f"The copy of {self._id!r} stood still for so long that it was cleared away. Try again.")
@@ -81,7 +86,7 @@ def copy_serial(target: Transaction, table: sa.Table, rows: list[tuple[Any, ...]
 
 def purge(tx: Transaction, pk: int, now: float) -> bool:
     """Delete a page of them. Returns whether there is more."""
-    if not tx.run(_CONDEMN, key=pk, name=f" deleted {pk}", until=now):  # a copy can no longer be kept after this
+    if not tx.run(_CONDEMN, key=pk, name=f" deleted {pk}", now=now):  # a copy can no longer be kept after this
         return False
     if any(tx.run(_purge(table), **_range(pk)) for table in reversed(_TABLES)):
         return True

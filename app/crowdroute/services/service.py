@@ -28,6 +28,7 @@ from crowdroute.services.state.setup import Setup
 T = TypeVar("T")
 
 BUSY_SECONDS = 0.2
+UNBROKEN_SECONDS = 1.5  # of batches, which another process on a SQLite file may have to wait out
 
 _LEDGER = Ledger.select().where(matches(projects, "id"))
 
@@ -61,7 +62,7 @@ class Service(Reader):
         super().__init__(database, clock, rng)
         self._writer = Writer(database)
         self._readers = ThreadPoolExecutor(4)
-        self._written_at = 0.0
+        self._written_at = self._unbroken = 0.0
 
     def close(self) -> None:
         self._readers.shutdown()
@@ -74,11 +75,20 @@ class Service(Reader):
         return await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case, caller))
 
     async def write_batch(self, project_id: str, use_case: Callable[[Project], T]) -> T:
-        """For one of many. While others write, it then rests half as long as it took, so that few wait behind two."""
+        """For one of many. While others write, it then rests half as long as it took, so that few wait behind two.
+
+        It cannot see who waits in another process, and now and then rests for them too.
+        """
         began = time.monotonic()
         result = await self.transact(project_id, lambda tx: self.apply(tx, project_id, use_case))
+        took = time.monotonic() - began
         if self._written_at > began - BUSY_SECONDS:
-            await asyncio.sleep(min((time.monotonic() - began) / 2, BUSY_SECONDS))
+            await asyncio.sleep(min(took / 2, BUSY_SECONDS))
+        elif self._unbroken + took < UNBROKEN_SECONDS:
+            self._unbroken += took
+        else:
+            self._unbroken = 0
+            await asyncio.sleep(self.database.backend.handover_seconds)
         return result
 
     async def read(self, project_id: str, use_case: Callable[[Project], T], caller: Caller = ADMIN) -> T:

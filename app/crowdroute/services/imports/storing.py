@@ -21,7 +21,7 @@ from crowdroute.services.imports.steps import STEPS, Rows, Step
 from crowdroute.services.project import Project, page
 from crowdroute.services.service import Service
 
-STRETCH_SECONDS = 0.5  # the longest that another replica waits. A third as long makes a large import a sixth slower
+STRETCH_SECONDS = 0.5  # that batches may share a transaction. A third as long makes a large import a sixth slower
 ABANDONED_SECONDS = 3600  # far longer than staging takes
 
 _ONE = sa.select(imports).where(matches(imports, "project", "number"))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, chain
 
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from crowdroute.db.database import Database
 from crowdroute.db.sql import constant
 from crowdroute.db.tables import credentials, projects
 from crowdroute.db.transaction import Transaction
-from crowdroute.errors import Conflict, NotFound
+from crowdroute.errors import Conflict, NotFound, Unavailable
 from crowdroute.files.sheet import some
 from crowdroute.services import experiments
 
@@ -39,18 +40,27 @@ def copy(
         with target.writing(_RESTORING) as writing:
             _require_free(writing, chosen)
             copies = [holdings.Copy(reading, keys[id], writing, time.time() + KEPT_SECONDS) for id in chosen]
-        for total in accumulate(_fill(target, copies)):
-            copied(total)
-            time.sleep(target.backend.handover_seconds * is_live)
-        with target.writing(_RESTORING) as writing:
-            _require_free(writing, chosen)
-            if not ids and not writing.tuples(_ADMIN_TOKEN) and (token := reading.tuples(_ADMIN_TOKEN)):
-                holdings.copy_serial(writing, credentials, token)
-            if not ids:
-                experiments.copy(reading, writing)
-            for each in copies:
-                each.reveal(writing)
+        try:
+            for total in accumulate(_fill(target, copies)):
+                copied(total)
+                time.sleep(target.backend.handover_seconds * is_live)
+            with target.writing(_RESTORING) as writing:
+                _require_free(writing, chosen)
+                if not ids:
+                    _copy_shared(reading, writing)
+                for each in copies:
+                    each.reveal(writing)
+        except BaseException:
+            with suppress(Unavailable):
+                _discard(target, copies if is_live else [])
+            raise
     return chosen
+
+
+def _copy_shared(source: Transaction, target: Transaction) -> None:
+    if not target.tuples(_ADMIN_TOKEN) and (token := source.tuples(_ADMIN_TOKEN)):
+        holdings.copy_serial(target, credentials, token)
+    experiments.copy(source, target)
 
 
 def _require_free(tx: Transaction, ids: list[str]) -> None:
@@ -64,12 +74,23 @@ def _fill(target: Database, copies: list[holdings.Copy]) -> Iterator[int]:
     for first in pages:
         loaded = 0
         with target.writing(_RESTORING) as writing:
-            end = time.monotonic() + STRETCH_SECONDS
             for each in copies:
                 each.keep(writing, time.time() + KEPT_SECONDS)
+            end = time.monotonic() + STRETCH_SECONDS
             for table, rows in chain([first], pages):
                 writing.load(table, table.c.keys(), rows)
                 loaded += len(rows)
                 if time.monotonic() > end:
                     break
         yield loaded
+
+
+def _discard(target: Database, copies: list[holdings.Copy]) -> None:
+    left = list(copies)
+    while left:
+        with target.writing(_RESTORING) as writing:
+            end = time.monotonic() + STRETCH_SECONDS
+            while left and time.monotonic() < end:
+                if not left[-1].discard(writing):
+                    left.pop()
+        time.sleep(target.backend.handover_seconds)
